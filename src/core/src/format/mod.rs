@@ -1,0 +1,8 @@
+//! ID formats other than the bigint itself.
+
+mod digits;
+pub mod radix;
+pub mod scramble;
+pub mod sequencer;
+pub mod ulid;
+pub mod uuids;

@@ -1,0 +1,104 @@
+//! The checks of `snowflake_health()` that need no catalog.
+
+use crate::generator::{ShardSource, Status};
+use crate::settings::Settings;
+use crate::time::{Span, Utc};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Check {
+    pub name: &'static str,
+    pub status: &'static str,
+    pub detail: String,
+    pub hint: Option<String>,
+}
+
+fn ok(name: &'static str, detail: String) -> Check {
+    Check { name, status: "ok", detail, hint: None }
+}
+
+fn warning(name: &'static str, detail: String, hint: &str) -> Check {
+    Check { name, status: "warning", detail, hint: Some(hint.into()) }
+}
+
+fn critical(name: &'static str, error: &Error) -> Check {
+    Check { name, status: "critical", detail: error.to_string(), hint: Some(error.hint()) }
+}
+
+/// `shard_check` is None on a standby that would lease its shard once promoted.
+pub fn checks(status: &Status, settings: &Settings, shard_check: Option<Result<()>>) -> [Check; 5] {
+    let fence = match &status.fence_error {
+        Some(error) => critical("fence", error),
+        None => ok("fence", "the fence is within reach of the clock".into()),
+    };
+    [
+        shard(status, settings, shard_check.as_ref()),
+        clock(status, settings),
+        lead(status, settings),
+        fence,
+        lease(status, settings, shard_check.as_ref()),
+    ]
+}
+
+fn shard(status: &Status, settings: &Settings, check: Option<&Result<()>>) -> Check {
+    match (check, status.shard) {
+        (Some(Err(Error::ShardUnset)), _) if !settings.logical_shards.is_empty() => {
+            let detail = "snowflake_id.shard_id is not set: only logical shards can be issued";
+            warning("shard", detail.into(), &Error::ShardUnset.hint())
+        }
+        (Some(Err(error)), _) => critical("shard", error),
+        (_, Some(shard)) => {
+            ok("shard", format!("shard {shard}, from the {}", status.shard_source.name()))
+        }
+        (_, None) => ok("shard", "a standby leases its shard when it is promoted".into()),
+    }
+}
+
+fn clock(status: &Status, settings: &Settings) -> Check {
+    let behind = Span(status.clock_behind_ms);
+    if let Some(jump) = status.clock_jump {
+        critical("clock", &Error::ClockJumped(jump))
+    } else if settings.refuses_clock_behind(behind.0) {
+        critical("clock", &Error::ClockBehind(behind))
+    } else if behind.0 > 0 {
+        let hint = "Correct the clock, or wait until it has caught up. If it is right now and was \
+            ahead before, run: SELECT snowflake_reset_clock();";
+        warning("clock", format!("the clock is {behind} behind the time of new IDs"), hint)
+    } else {
+        ok("clock", "the clock is not behind and has not jumped".into())
+    }
+}
+
+fn lead(status: &Status, settings: &Settings) -> Check {
+    let detail = format!(
+        "IDs run {} ahead, of at most {}",
+        Span(status.lead_ms),
+        Span(settings.max_lead_ms)
+    );
+    if status.lead_ms > 0 && status.lead_ms * 5 >= settings.max_lead_ms * 4 {
+        let hint = "If it lasts, IDs are wanted faster than the layout allows: use one with more \
+            sequence bits, or spread the load over logical shards.";
+        return warning("lead", detail, hint);
+    }
+    ok("lead", detail)
+}
+
+fn lease(status: &Status, settings: &Settings, shard_check: Option<&Result<()>>) -> Check {
+    if let Some(Err(error @ Error::NoLease(_))) = shard_check {
+        return critical("lease", error);
+    }
+    let Some(grant) = status.lease.filter(|_| status.shard_source == ShardSource::Lease) else {
+        return ok("lease", "this server holds no lease and needs none now".into());
+    };
+    let left = Span((grant.ceiling_ms - status.steady_ms).max(0));
+    let detail =
+        format!("shard {} is leased until {}: {left} left", grant.shard, Utc(grant.ceiling_ms));
+    match &status.lease_problem {
+        Some(problem) if left.0 == 0 => critical("lease", &Error::NoLease(problem.clone())),
+        Some(problem) => warning("lease", format!("{detail}, but {problem}"), problem.hint()),
+        None if left.0 * 3 < settings.lease_ttl_ms => {
+            warning("lease", detail, "Renewal is late: check the health of etcd.")
+        }
+        None => ok("lease", detail),
+    }
+}

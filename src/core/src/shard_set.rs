@@ -1,0 +1,70 @@
+//! Lists of shards, such as `0-255, 900`.
+
+use crate::text::{excerpt, trim};
+use std::str::FromStr;
+
+const MAX_LIST_BYTES: usize = 1 << 17;
+
+/// Inclusive ranges: sorted, and neither overlapping nor adjacent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ShardSet(Vec<(u32, u32)>);
+
+impl ShardSet {
+    pub fn only(shard: u32) -> Self {
+        Self(vec![(shard, shard)])
+    }
+
+    #[inline]
+    pub fn contains(&self, shard: i64) -> bool {
+        let index = self.0.partition_point(|&(_, last)| i64::from(last) < shard);
+        self.0.get(index).is_some_and(|&(first, _)| i64::from(first) <= shard)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
+        self.0.iter().flat_map(|&(first, last)| first..=last)
+    }
+
+    /// The lowest shard that is in both sets.
+    pub fn first_in_common(&self, other: &Self) -> Option<u32> {
+        // An overlap begins where a range of one of the two begins.
+        let starts = self.0.iter().chain(&other.0).map(|&(first, _)| first);
+        starts.filter(|&s| self.contains(s.into()) && other.contains(s.into())).min()
+    }
+}
+
+impl FromStr for ShardSet {
+    /// A sentence that names the bad item.
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.len() > MAX_LIST_BYTES {
+            return Err(format!("The list is over {MAX_LIST_BYTES} bytes long."));
+        }
+        if trim(text).is_empty() {
+            return Ok(Self::default());
+        }
+        let mut items = text.split(',').map(parse_range).collect::<Result<Vec<_>, _>>()?;
+        items.sort_unstable();
+        let mut ranges: Vec<(u32, u32)> = Vec::new();
+        for (first, last) in items {
+            match ranges.last_mut() {
+                Some((_, end)) if first <= *end + 1 => *end = last.max(*end),
+                _ => ranges.push((first, last)),
+            }
+        }
+        Ok(Self(ranges))
+    }
+}
+
+fn parse_range(item: &str) -> Result<(u32, u32), String> {
+    let shard = |text: &str| u32::try_from(trim(text).parse::<i32>().ok()?).ok();
+    let (first, last) = item.split_once('-').unwrap_or((item, item));
+    shard(first).zip(shard(last)).filter(|(first, last)| first <= last).ok_or_else(|| {
+        let item = excerpt(trim(item));
+        format!("\"{item}\" is not a shard from 0 to 2147483647, nor a rising range of them.")
+    })
+}
