@@ -1,0 +1,75 @@
+//! Small look-ups in the catalogs and in node lists. All need a transaction.
+
+use pgrx::pg_sys::{self, Oid};
+use std::ffi::CStr;
+use std::ptr::null_mut;
+
+const C_LANGUAGE: u32 = 13;
+
+pub(super) fn extension_schema() -> Option<Oid> {
+    let mode = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
+    let mut schema = None;
+    // SAFETY: a plain scan of pg_extension, whose rows are read only while it is open.
+    unsafe {
+        let table = pg_sys::table_open(pg_sys::ExtensionRelationId, mode);
+        let scan =
+            pg_sys::systable_beginscan(table, Oid::INVALID, false, null_mut(), 0, null_mut());
+        while let Some(row) = pg_sys::systable_getnext(scan).as_mut() {
+            let extension = &*pg_sys::GETSTRUCT(row).cast::<pg_sys::FormData_pg_extension>();
+            if CStr::from_ptr(extension.extname.data.as_ptr()) == c"snowflake_id" {
+                schema = Some(extension.extnamespace);
+            }
+        }
+        pg_sys::systable_endscan(scan);
+        pg_sys::table_close(table, mode);
+    }
+    schema
+}
+
+pub(super) struct CFunction {
+    pub name: Vec<u8>,
+    pub schema: Oid,
+    pub argument_types: Vec<Oid>,
+}
+
+/// None unless it is written in C, which rules out any look-alike that an ordinary role made.
+pub(super) fn c_function(oid: Oid) -> Option<CFunction> {
+    // SAFETY: the cached row is read only until it is released.
+    unsafe {
+        let row = pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::PROCOID as i32, oid.into());
+        let function = pg_sys::GETSTRUCT(row.as_mut()?).cast::<pg_sys::FormData_pg_proc>();
+        let found = ((*function).prolang == Oid::from(C_LANGUAGE)).then(|| CFunction {
+            name: CStr::from_ptr((*function).proname.data.as_ptr()).to_bytes().to_vec(),
+            schema: (*function).pronamespace,
+            argument_types: (*function)
+                .proargtypes
+                .values
+                .as_slice((*function).pronargs as usize)
+                .to_vec(),
+        });
+        pg_sys::ReleaseSysCache(row);
+        found
+    }
+}
+
+/// # Safety
+/// `list` is NIL or a list of nodes.
+pub(super) unsafe fn list_nodes(list: *mut pg_sys::List) -> Vec<*mut pg_sys::Node> {
+    // SAFETY: as the caller promised.
+    unsafe {
+        let Some(list) = list.as_ref() else { return Vec::new() };
+        (0..list.length as usize)
+            .map(|index| (*list.elements.add(index)).ptr_value.cast())
+            .collect()
+    }
+}
+
+/// # Safety
+/// `node` is null or a node that outlives the result, and `T` is the struct for `tag`.
+pub(super) unsafe fn node_as<'a, T>(
+    node: *mut pg_sys::Node,
+    tag: pg_sys::NodeTag,
+) -> Option<&'a T> {
+    // SAFETY: as the caller promised.
+    unsafe { node.as_ref().filter(|it| it.type_ == tag).map(|_| &*node.cast::<T>()) }
+}

@@ -1,0 +1,34 @@
+//! All unsafe code and version switches. What this module exports is safe to call.
+
+pub mod call;
+mod catalog;
+mod copy_batching;
+mod datum;
+pub mod defaults;
+mod fence;
+mod install_script;
+mod local;
+mod report;
+pub mod server;
+pub mod session;
+pub mod settings;
+mod shmem;
+pub mod worker;
+
+pub use datum::{Bytes, CText, MacAddr, NodeTree, Timestamp, Utf8, Wire};
+pub use fence::stored_ceiling_ms;
+pub use local::BackendLocal;
+pub use shmem::segment;
+
+use pgrx::{pg_guard, pg_sys};
+
+pgrx::pg_module_magic!(name, version);
+
+#[pg_guard]
+pub extern "C-unwind" fn _PG_init() {
+    settings::define();
+    // SAFETY: a plain flag, which only this process writes.
+    if unsafe { pg_sys::process_shared_preload_libraries_in_progress } {
+        worker::register_at_startup();
+    }
+}

@@ -1,0 +1,60 @@
+//! The one place where errors and notices become PostgreSQL reports.
+
+use pgrx::pg_sys::panic::ErrorReport;
+use pgrx::{PgLogLevel, PgSqlErrorCode::*, pg_sys};
+use snowflake_id_core::Error;
+use snowflake_id_core::error::SqlState;
+use snowflake_id_core::generator::Notice;
+
+const ORIGIN: &str = "snowflake_id";
+
+/// Unwinds to the guard around the SQL function, which raises the ERROR.
+#[cold]
+#[inline(never)]
+pub fn raise(error: Error) -> ! {
+    let code = match error.sql_state() {
+        SqlState::InvalidText => ERRCODE_INVALID_TEXT_REPRESENTATION,
+        SqlState::InvalidBinary => ERRCODE_INVALID_BINARY_REPRESENTATION,
+        SqlState::OutOfRange => ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+        SqlState::InvalidParameter => ERRCODE_INVALID_PARAMETER_VALUE,
+        SqlState::LimitExceeded => ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,
+        SqlState::ReadOnly => ERRCODE_READ_ONLY_SQL_TRANSACTION,
+        SqlState::NotReady => ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+    };
+    let mut report = ErrorReport::new(code, error.to_string(), ORIGIN).set_hint(error.hint());
+    if let Some(detail) = error.detail() {
+        report = report.set_detail(detail);
+    }
+    std::panic::resume_unwind(Box::new(report))
+}
+
+#[cold]
+pub fn notify(notice: Notice) {
+    let warning_hint = match notice {
+        Notice::ClockSteppedBack(_) | Notice::Lease(_) => None,
+        Notice::LayoutEnding(..) => Some(
+            "Before then, move its columns to a layout that lasts longer, with snowflake_adopt().",
+        ),
+        Notice::MayRepeat(..) => Some(
+            "Before the clock gets there, remove the rows that have such IDs, or give this \
+             server a shard that was not in use then.",
+        ),
+    };
+    let (report, level) = match warning_hint {
+        Some(hint) => (
+            ErrorReport::new(ERRCODE_WARNING, notice.to_string(), ORIGIN).set_hint(hint),
+            PgLogLevel::WARNING,
+        ),
+        None => (
+            ErrorReport::new(ERRCODE_SUCCESSFUL_COMPLETION, notice.to_string(), ORIGIN),
+            PgLogLevel::LOG,
+        ),
+    };
+    // SAFETY: this is HOLD_INTERRUPTS. A report ends by checking for a cancel, which would
+    // otherwise jump over Rust frames.
+    unsafe {
+        pg_sys::InterruptHoldoffCount += 1;
+        report.report(level);
+        pg_sys::InterruptHoldoffCount -= 1;
+    }
+}

@@ -1,0 +1,138 @@
+//! The server as the generator's host: clocks, sleep, and facts about the current transaction.
+
+use super::{fence, report, worker};
+use pgrx::pg_sys;
+use snowflake_id_core::generator::{Clock, Fence, Host, Notice, Wait};
+use snowflake_id_core::{Error, Result};
+
+#[cfg(target_os = "linux")]
+const MONOTONIC: libc::clockid_t = libc::CLOCK_BOOTTIME;
+#[cfg(not(target_os = "linux"))]
+const MONOTONIC: libc::clockid_t = libc::CLOCK_MONOTONIC;
+
+pub struct Server;
+
+impl Clock for Server {
+    #[inline(always)]
+    fn wall_ms(&self) -> i64 {
+        milliseconds(read_clock(libc::CLOCK_REALTIME))
+    }
+
+    fn monotonic_ms(&self) -> i64 {
+        milliseconds(read_clock(MONOTONIC))
+    }
+
+    fn notify(&self, notice: Notice) {
+        report::notify(notice);
+    }
+}
+
+impl Host for Server {
+    fn sleep(&self, ms: i64, reason: Wait) {
+        let events = pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH;
+        // SAFETY: every process that runs this library's functions has its latch.
+        unsafe {
+            pg_sys::WaitLatch(pg_sys::MyLatch, events as i32, ms, wait_event(reason));
+            pg_sys::ResetLatch(pg_sys::MyLatch);
+        }
+        check_for_interrupts();
+    }
+
+    fn with_fence<T>(&self, wait: bool, work: impl FnOnce(&dyn Fence) -> T) -> Result<Option<T>> {
+        fence::with_lock(wait, work)
+    }
+
+    fn start_lease_worker(&self) {
+        worker::start_if_missing();
+    }
+}
+
+#[inline(always)]
+fn read_clock(clock: libc::clockid_t) -> libc::timespec {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live timespec. With these clocks the call cannot fail.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time
+}
+
+#[inline(always)]
+fn milliseconds(time: libc::timespec) -> i64 {
+    time.tv_sec * 1000 + i64::from(time.tv_nsec as u32 / 1_000_000)
+}
+
+pub fn wall_ns() -> i128 {
+    let time = read_clock(libc::CLOCK_REALTIME);
+    i128::from(time.tv_sec) * 1_000_000_000 + i128::from(time.tv_nsec)
+}
+
+#[cfg(any(feature = "pg15", feature = "pg16"))]
+fn wait_event(_: Wait) -> u32 {
+    pg_sys::PG_WAIT_EXTENSION
+}
+
+#[cfg(not(any(feature = "pg15", feature = "pg16")))]
+fn wait_event(reason: Wait) -> u32 {
+    let name = match reason {
+        Wait::Clock => c"SnowflakeIdClock",
+        Wait::Lease => c"SnowflakeIdLease",
+    };
+    // SAFETY: the name is a C string. A name that is known already gives its old number.
+    unsafe { pg_sys::WaitEventExtensionNew(name.as_ptr()) }
+}
+
+pub fn check_for_interrupts() {
+    pgrx::check_for_interrupts!();
+}
+
+pub fn strong_random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    // SAFETY: the buffer has the length given.
+    let filled = unsafe { pg_sys::pg_strong_random(bytes.as_mut_ptr().cast(), N) };
+    if filled { Ok(bytes) } else { Err(Error::NoRandomness) }
+}
+
+pub fn pid() -> i32 {
+    // SAFETY: set once, as the process starts.
+    unsafe { pg_sys::MyProcPid }
+}
+
+pub fn port() -> i32 {
+    // SAFETY: set once, as the server starts.
+    unsafe { pg_sys::PostPortNumber }
+}
+
+pub fn is_standby() -> bool {
+    // SAFETY: it only reads shared state.
+    unsafe { pg_sys::RecoveryInProgress() }
+}
+
+/// Every transaction on a standby is read-only, so one flag covers both.
+#[inline(always)]
+pub fn require_read_write() -> Result<()> {
+    // SAFETY: a plain flag, which only this process writes.
+    if unsafe { pg_sys::XactReadOnly } { Err(read_only()) } else { Ok(()) }
+}
+
+#[cold]
+fn read_only() -> Error {
+    Error::ReadOnly(if is_standby() { "on a standby" } else { "in a read-only transaction" })
+}
+
+/// A number for the current transaction of this backend; never zero inside one.
+#[inline(always)]
+pub fn local_transaction() -> u32 {
+    // SAFETY: a backend has its PGPROC, and alone writes this field of it.
+    let process = unsafe { pg_sys::MyProc };
+    #[cfg(any(feature = "pg15", feature = "pg16"))]
+    // SAFETY: as above.
+    return unsafe { (*process).lxid };
+    #[cfg(not(any(feature = "pg15", feature = "pg16")))]
+    // SAFETY: as above.
+    return unsafe { (*process).vxid.lxid };
+}
+
+pub fn may_read_all_stats() -> bool {
+    let role = pg_sys::Oid::from(pg_sys::ROLE_PG_READ_ALL_STATS);
+    // SAFETY: a catalog look-up, inside a transaction.
+    unsafe { pg_sys::has_privs_of_role(pg_sys::GetUserId(), role) }
+}

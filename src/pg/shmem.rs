@@ -1,0 +1,113 @@
+//! Shared memory, attached on first use so that no preloading is needed.
+//!
+//! A small anchor in the main segment's spare space names a pinned dynamic segment.
+
+use super::BackendLocal;
+use super::server::{Server, strong_random};
+use pgrx::{pg_guard, pg_sys};
+use snowflake_id_core::generator::{Generator, Shared};
+use snowflake_id_core::{Error, Result};
+use std::cell::Cell;
+use std::ffi::CStr;
+
+/// Never change it: two names would be two sets of lanes.
+const ANCHOR_NAME: &CStr = c"snowflake_id";
+/// Raise it whenever `Shared` or `Generator` changes in layout or meaning.
+const VERSION: u32 = 1;
+/// The place of AddinShmemInitLock, which pgrx does not bind, in PostgreSQL 15 to 18.
+const ADDIN_SHMEM_INIT_LOCK: usize = 21;
+
+/// The generators begin here.
+const GENERATORS_OFFSET: usize = size_of::<Shared>().next_multiple_of(align_of::<Generator>());
+const _: () = assert!(GENERATORS_OFFSET <= 256_000 && size_of::<Generator>() == 128);
+
+/// Never change it either: every version of the library must be able to read it.
+#[repr(C)]
+struct Anchor {
+    /// Zero until the segment is ready.
+    version: u32,
+    handle: pg_sys::dsm_handle,
+}
+
+#[derive(Clone, Copy)]
+pub struct Segment {
+    pub shared: &'static Shared,
+    /// One for each process that can have a PGPROC.
+    pub generators: &'static [Generator],
+    pub own_generator: &'static Generator,
+}
+
+static SEGMENT: BackendLocal<Cell<Option<Segment>>> = BackendLocal::new(Cell::new(None));
+
+#[inline]
+pub fn segment() -> Result<Segment> {
+    SEGMENT.get().map_or_else(attach, Ok)
+}
+
+pub(super) fn attached_segment() -> Option<Segment> {
+    SEGMENT.get()
+}
+
+#[cold]
+fn attach() -> Result<Segment> {
+    let run_token = u128::from_ne_bytes(strong_random()?);
+    // SAFETY: the lock serializes creation, and an abort releases it. The mapping is pinned, so
+    // the references hold until the process exits; all that they reach is atomic.
+    let segment = unsafe {
+        let slots = pg_sys::MaxBackends as usize;
+        let lock = &raw mut (*pg_sys::MainLWLockArray.add(ADDIN_SHMEM_INIT_LOCK)).lock;
+        pg_sys::LWLockAcquire(lock, pg_sys::LWLockMode::LW_EXCLUSIVE);
+        let mapping = find_or_create(slots, run_token);
+        pg_sys::LWLockRelease(lock);
+        let mapping = mapping?;
+        pg_sys::dsm_pin_mapping(mapping);
+        pg_sys::on_dsm_detach(mapping, Some(on_detach), pg_sys::Datum::null());
+
+        let base = pg_sys::dsm_segment_address(mapping);
+        let generators: &[Generator] =
+            std::slice::from_raw_parts(base.byte_add(GENERATORS_OFFSET).cast(), slots);
+        let index = pg_sys::MyProc.offset_from((*pg_sys::ProcGlobal).allProcs) as usize;
+        let own_generator = generators.get(index).ok_or(Error::LibraryMismatch)?;
+        Segment { shared: &*base.cast(), generators, own_generator }
+    };
+    SEGMENT.set(Some(segment));
+    Ok(segment)
+}
+
+/// # Safety
+/// The caller holds AddinShmemInitLock.
+unsafe fn find_or_create(slots: usize, run_token: u128) -> Result<*mut pg_sys::dsm_segment> {
+    // SAFETY: the lock guards the anchor. Zero bytes are a valid `Shared` and `Generator`, equal
+    // to their defaults, and a segment begins on a page boundary.
+    unsafe {
+        let mut found = false;
+        let anchor: *mut Anchor =
+            pg_sys::ShmemInitStruct(ANCHOR_NAME.as_ptr(), size_of::<Anchor>(), &mut found).cast();
+        if !found {
+            anchor.write(Anchor { version: 0, handle: 0 });
+        }
+        if (*anchor).version != 0 {
+            let same_version = (*anchor).version == VERSION;
+            let mapping = same_version.then(|| pg_sys::dsm_attach((*anchor).handle));
+            return mapping.filter(|it| !it.is_null()).ok_or(Error::LibraryMismatch);
+        }
+        let size = GENERATORS_OFFSET + slots * size_of::<Generator>();
+        let mapping = pg_sys::dsm_create(size, 0);
+        let base = pg_sys::dsm_segment_address(mapping);
+        base.cast::<u8>().write_bytes(0, size);
+        (*base.cast::<Shared>()).start(&Server, run_token);
+        pg_sys::dsm_pin_segment(mapping);
+        anchor.write(Anchor { version: VERSION, handle: pg_sys::dsm_segment_handle(mapping) });
+        Ok(mapping)
+    }
+}
+
+/// Runs as the process exits, while the memory is still mapped.
+#[pg_guard]
+extern "C-unwind" fn on_detach(_mapping: *mut pg_sys::dsm_segment, _argument: pg_sys::Datum) {
+    super::session::end();
+    if let Some(segment) = SEGMENT.take() {
+        segment.own_generator.detach();
+        segment.shared.lease.leave(super::server::pid());
+    }
+}
