@@ -1,0 +1,77 @@
+# PG_CONFIG=/path/to/pg_config, or PG=15..18, chooses the PostgreSQL. CONTRIBUTING.md lists the targets.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.NOTPARALLEL:
+.PHONY: all install uninstall package demo psql test test-core test-sql test-clients soak bench bench-index lint clean
+
+# Installing goes by the pg_config on the PATH; the throwaway servers by one that is found or installed.
+chosen = $(or $(PG_CONFIG),$(if $(PG),$$(scripts/find-postgres $(PG))),pg_config)
+found = $(or $(PG_CONFIG),$$(scripts/find-postgres $(PG)))
+prepared = PG_CONFIG="$(found)"; export PG_CONFIG PYTHONPATH=pg_test; scripts/build "$$PG_CONFIG" >/dev/null;
+python = target/venv/bin/python
+pytest = $(python) -m pytest $(PYTEST_ARGS)
+
+all:
+	@scripts/build "$(chosen)"
+
+install:
+	scripts/install "$(chosen)" "$(DESTDIR)"
+
+uninstall:
+	config="$(chosen)"; lib=$$("$$config" --pkglibdir); share=$$("$$config" --sharedir); \
+	rm -f "$(DESTDIR)$$lib/snowflake_id.so" "$(DESTDIR)$$share"/extension/snowflake_id{.control,--*.sql}
+
+package:
+	@scripts/package "$(found)"
+
+demo psql:
+	@scripts/setup build
+	@$(prepared) $(python) -m harness.demo $@
+
+test: test-core
+	@scripts/setup build test
+	@# The pg_upgrade test needs both; without them it fails by itself, and the others still run.
+	@for major in 15 18; do config=$$(scripts/find-postgres $$major) && scripts/build "$$config" >/dev/null || true; done
+	@$(prepared) $(pytest) pg_test/faults pg_test/leases pg_test/sql_tests
+
+test-core:
+	@scripts/setup build
+	cargo test --locked -p snowflake_id_core
+	RUSTFLAGS="--cfg loom" cargo test --locked -p snowflake_id_core --test loom --release --target-dir target/loom
+
+test-sql:
+	@scripts/setup build
+	@$(prepared) $(pytest) pg_test/sql_tests
+
+test-clients:
+	@scripts/setup build clients
+	@$(prepared) $(pytest) pg_test/clients
+
+soak:
+	@scripts/setup build test tools
+	@$(prepared) $(python) -m soak $(ARGS)
+
+bench bench-index: PG ?= 18
+bench:
+	@scripts/setup build test tools
+	@$(prepared) $(python) -m bench.speed $(ARGS)
+
+bench-index:
+	@scripts/setup build tools
+	@$(prepared) $(python) -m bench.index $(ARGS)
+
+lint:
+	@scripts/setup build tools
+	cargo fmt --all --check
+	config="$(found)"; major=$$("$$config" --version | grep -oE '[0-9]+' | sed -n 1p); \
+	scripts/with-postgres "$$config" cargo clippy --locked --workspace --all-targets \
+		--no-default-features --features "pg$$major" -- -D warnings
+	RUSTFLAGS="--cfg loom" cargo clippy --locked -p snowflake_id_core --test loom --target-dir target/loom -- -D warnings
+	shellcheck -x --source-path=SCRIPTDIR scripts/* .ci/run
+	target/venv/bin/ruff check pg_test
+	target/venv/bin/ruff format --check pg_test
+	target/venv/bin/mypy --config-file pg_test/pyproject.toml
+
+clean:
+	rm -rf target

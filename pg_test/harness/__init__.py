@@ -1,0 +1,1 @@
+"""Throwaway PostgreSQL and etcd servers, for the tests, the benchmarks and the demo."""

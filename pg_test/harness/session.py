@@ -1,0 +1,64 @@
+"""A database connection with short ways to ask."""
+
+from typing import Any
+
+import psycopg
+
+
+class Session:
+    def __init__(self, conninfo: str) -> None:
+        # Parameters are $1 and $2, so that a % in SQL needs no escaping.
+        self.connection = psycopg.connect(
+            conninfo, autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor
+        )
+        self.pid = self.connection.info.backend_pid
+        self.notices: list[str] = []
+        self.connection.add_notice_handler(lambda it: self.notices.append(f"{it.severity}: {it.message_primary}"))
+
+    def run(self, sql: str, *parameters: object) -> None:
+        self.connection.execute(sql, parameters or None)
+
+    def rows(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql, parameters or None).fetchall()
+
+    def row(self, sql: str, *parameters: object) -> tuple[Any, ...]:
+        (row,) = self.rows(sql, *parameters)
+        return row
+
+    def column(self, sql: str, *parameters: object) -> list[Any]:
+        return [value for (value,) in self.rows(sql, *parameters)]
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        (value,) = self.row(sql, *parameters)
+        return value
+
+    def plan(self, sql: str, options: str = "COSTS OFF") -> str:
+        return "\n".join(self.column(f"EXPLAIN ({options}) {sql}"))
+
+    def fails(self, sqlstate: str, sql: str, *parameters: object) -> psycopg.errors.Diagnostic:
+        try:
+            self.run(sql, *parameters)
+        except psycopg.Error as error:
+            assert error.sqlstate == sqlstate, f"{sql}: {error.sqlstate} {error}"
+            return error.diag
+        raise AssertionError(f"{sql}: no error")
+
+    def next_id(self, layout: str = "twitter") -> int:
+        return int(self.value("SELECT snowflake_nextval($1)", layout))
+
+    def status(self, column: str) -> Any:
+        return self.value(f"SELECT {column} FROM snowflake_status")
+
+    def findings(self) -> dict[str, tuple[str, str, str]]:
+        """The checks of snowflake_health() that are not ok."""
+        rows = self.rows("SELECT * FROM snowflake_health() WHERE status <> 'ok'")
+        return {name: (status, detail, hint) for name, status, detail, hint in rows}
+
+    def follow(self, hint: str) -> None:
+        """Runs the statements at the end of a hint."""
+        for statement in hint[hint.lower().rindex("run") :].split(": ", 1)[1].split(";"):
+            if statement.strip():
+                self.run(statement)
+
+    def close(self) -> None:
+        self.connection.close()

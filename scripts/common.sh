@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Shared by the other scripts. Messages go to stderr, as some scripts print a result.
+
+set -euo pipefail
+shopt -s inherit_errexit
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+    printf 'error: %s\n' "$*" >&2
+    exit 1
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        fail "there is no sudo; as root, run: $*"
+    fi
+}
+
+# Installs the Debian packages that are missing. It upgrades none by choice, as that restarts servers.
+need_packages() {
+    local missing=() package
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    command -v apt-get >/dev/null || fail "install the equivalent of these Debian packages: ${missing[*]}"
+    say "installing missing packages: ${missing[*]}"
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Programs from conda-forge go here, outside any home, because servers run as another user under root.
+private_dir() {
+    local dir="/var/tmp/snowflake_id-$UID"
+    [ -e "$dir" ] || mkdir -m 755 "$dir"
+    if [ -L "$dir" ] || [ ! -O "$dir" ]; then
+        fail "$dir belongs to someone else"
+    fi
+    echo "$dir"
+}
+
+# need_conda NAME SPEC PROGRAM prints the prefix that holds PROGRAM.
+need_conda() {
+    local prefix
+    prefix=$(private_dir)/$1
+    if [ ! -x "$prefix/bin/$3" ]; then
+        say "installing $2 from conda-forge into $prefix"
+        (umask 022 && micromamba create -q -y -p "$prefix" -c conda-forge "$2" >&2)
+    fi
+    echo "$prefix"
+}
+
+extension_version() { sed -n "s/^default_version = '\(.*\)'/\1/p" snowflake_id.control; }
+
+major_of() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
