@@ -3,7 +3,7 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .NOTPARALLEL:
-.PHONY: all install uninstall package demo psql test test-core test-sql test-clients soak bench bench-index lint clean
+.PHONY: all install uninstall package demo psql test test-core test-sql test-clients test-package soak bench bench-index lint clean
 
 # Installing goes by the pg_config on the PATH; the throwaway servers by one that is found or installed.
 chosen = $(or $(PG_CONFIG),$(if $(PG),$$(scripts/find-postgres $(PG))),pg_config)
@@ -47,6 +47,10 @@ test-sql:
 test-clients:
 	@scripts/setup build clients
 	@$(prepared) $(pytest) pg_test/clients
+
+test-package:
+	@scripts/setup build
+	@$(prepared) $(pytest) -n 0 pg_test/packaging
 
 soak:
 	@scripts/setup build test tools

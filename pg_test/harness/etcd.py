@@ -29,9 +29,8 @@ class Etcd:
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
         no_proxy = urllib.request.ProxyHandler({})
         self._opener = urllib.request.build_opener(no_proxy, urllib.request.HTTPSHandler(context=context))
-        self.token = ""
 
-    def start(self) -> "Etcd":
+    def start(self, wait: bool = True) -> "Etcd":
         cluster = ",".join(f"m{member}={peer}" for member, peer in enumerate(self._peers))
         for member, (url, peer) in enumerate(zip(self.urls, self._peers, strict=True)):
             command = ["etcd", f"--name=m{member}", f"--data-dir={self.folder}/m{member}", *self._options]
@@ -40,7 +39,8 @@ class Etcd:
             command += [f"--initial-cluster={cluster}", "--heartbeat-interval=50", "--election-timeout=500"]
             with (self.folder / f"m{member}.log").open("a") as log:
                 self._processes[member] = subprocess.Popen(command, stdout=log, stderr=log, **as_server_user())
-        eventually(lambda: self.call("kv/range", key=encoded("ready")), ignoring=OSError)
+        if wait:
+            eventually(lambda: self.call("kv/range", key=encoded("ready")), ignoring=OSError)
         return self
 
     def stop(self, member: int | None = None) -> None:
@@ -58,9 +58,8 @@ class Etcd:
             process.send_signal(signal.SIGCONT)
 
     def call(self, path: str, /, **body: object) -> Any:
-        headers = {"Authorization": self.token} if self.token else {}
         url = f"{self.urls[max(self._processes)]}/v3/{path}"
-        with self._opener.open(urllib.request.Request(url, json.dumps(body).encode(), headers), timeout=5) as answer:
+        with self._opener.open(urllib.request.Request(url, json.dumps(body).encode()), timeout=5) as answer:
             return json.load(answer)
 
     def get(self, shard: int) -> str | None:

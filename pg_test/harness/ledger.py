@@ -40,7 +40,7 @@ class Ledger:
         return [one for call in self.calls for one in call.ids]
 
     @contextmanager
-    def writers(self, server: Server, count: int = 8, sql: str | None = None) -> Iterator[None]:
+    def writers(self, server: Server, count: int = 8, sql: str = "", database: str = "postgres") -> Iterator[None]:
         """Sessions that issue IDs until the block ends. Their errors are kept, not raised."""
         sql = sql or f"SELECT snowflake_nextvals(50, '{self.layout}')"
         stop = threading.Event()
@@ -53,7 +53,7 @@ class Ledger:
                     self.errors.append(error)
                     stop.wait(0.02)
 
-        threads = [threading.Thread(target=write, args=[server.connect()], daemon=True) for _ in range(count)]
+        threads = [threading.Thread(target=write, args=[server.connect(database)], daemon=True) for _ in range(count)]
         for thread in threads:
             thread.start()
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .server import Server
 from .system import REPOSITORY
 
-_BLOCK = re.compile(r"^(?:<!-- (?P<name>[\w -]+) -->\n)?```(?P<language>\w+)\n(?P<code>.*?)^```", re.M | re.S)
+_BLOCK = re.compile(r"(?:<!-- (?P<name>[\w-]+) -->\n *)?```(?P<language>\w+)\n(?P<code>.*?)```", re.S)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ class Server:
         self.port = next(_ports)
         self.config: dict[str, object] = QUICK | config
         self.environment: dict[str, str] = {}
+        # A command that runs the server in its own place, such as unshare.
+        self.launcher: list[str] = []
         self.process: subprocess.Popen[bytes] | None = None
         self._sessions: list[Session] = []
         self._reloads = 0
@@ -73,7 +75,7 @@ class Server:
             self.installation.new_data(self.data)
         self._write_config()
         with (self.folder / "log").open("a") as log:
-            command = [self.installation.bin / "postgres", "-D", self.data]
+            command = [*self.launcher, f"{self.installation.bin}/postgres", "-D", str(self.data)]
             options = as_server_user(**self.environment)
             self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **options)
         self.wait_until_ready()

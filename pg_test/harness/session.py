@@ -32,6 +32,14 @@ class Session:
         (value,) = self.row(sql, *parameters)
         return value
 
+    def copy_in(self, sql: str, data: str | bytes) -> None:
+        with self.connection.cursor().copy(sql) as copy:
+            copy.write(data)
+
+    def copy_out(self, sql: str) -> bytes:
+        with self.connection.cursor().copy(sql) as copy:
+            return b"".join(copy)
+
     def plan(self, sql: str, options: str = "COSTS OFF") -> str:
         return "\n".join(self.column(f"EXPLAIN ({options}) {sql}"))
 

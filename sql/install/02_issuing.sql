@@ -33,7 +33,7 @@ COMMENT ON FUNCTION @extschema@.snowflake_nextval_for(bigint, @extschema@.snowfl
     IS 'the next ID of a shard that this server owns';
 
 CREATE FUNCTION @extschema@._snowflake_nextval_for_for_copy(bigint, @extschema@.snowflake_layout, internal)
-    RETURNS bigint LANGUAGE c STABLE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_nextval_for_wrapper';
+    RETURNS bigint LANGUAGE c STABLE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_nextval_for_wrapper';
 COMMENT ON FUNCTION @extschema@._snowflake_nextval_for_for_copy(bigint, @extschema@.snowflake_layout, internal)
     IS 'internal: snowflake_nextval_for() inside COPY';
 

@@ -1,4 +1,7 @@
 -- snowflake_health(): the library's checks, and those that read the catalogs.
+--
+-- Here and in the later files, a function that reads the catalogs has its body in a string. A parsed
+-- body would make pg_upgrade fail if a new PostgreSQL changed a column that it names.
 
 CREATE FUNCTION @extschema@._snowflake_server_checks(OUT check_name text, OUT status text, OUT detail text, OUT hint text)
     RETURNS SETOF record LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED ROWS 5
@@ -24,20 +27,18 @@ COMMENT ON FUNCTION @extschema@._snowflake_default_layouts(oid, smallint)
     IS 'internal: the layouts that a column''s default issues IDs in';
 
 CREATE FUNCTION @extschema@._snowflake_base_type(type oid) RETURNS regtype
-    LANGUAGE sql STABLE STRICT PARALLEL SAFE
-BEGIN ATOMIC
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE chain AS (
         SELECT t.oid, t.typbasetype FROM pg_type t WHERE t.oid = type
         UNION ALL
         SELECT t.oid, t.typbasetype FROM pg_type t JOIN chain ON t.oid = chain.typbasetype
     )
     SELECT chain.oid::regtype FROM chain WHERE typbasetype = 0;
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_base_type(oid) IS 'internal: the type under any domains';
 
 CREATE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_name text, status text, detail text, hint text)
-    LANGUAGE sql VOLATILE STRICT ROWS 8 SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql VOLATILE STRICT ROWS 8 SET search_path = pg_catalog, pg_temp AS $$
     WITH key_column AS MATERIALIZED (
         SELECT a.attrelid::regclass AS tbl, a.attname, a.atttypid, a.atttypmod, layout
         FROM pg_attrdef d
@@ -106,5 +107,5 @@ BEGIN ATOMIC
         ('column_width', 'every column with a snowflake default is wide enough')
     ) AS checks (check_name, all_clear)
     LEFT JOIN finding USING (check_name);
-END;
+$$;
 COMMENT ON FUNCTION @extschema@.snowflake_health() IS 'checks of this server and database, with a cure for each finding';

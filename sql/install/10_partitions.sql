@@ -11,13 +11,12 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_require(boolean, text, text, text) IS 'internal: raises an error unless ok';
 
 CREATE FUNCTION @extschema@._snowflake_require_owner(relation oid) RETURNS void
-    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT @extschema@._snowflake_require(pg_has_role(relowner, 'USAGE'), '42501'::text,
         format('must be owner of %s', relation::regclass),
         format('Run this as %s, or as a role that belongs to the owners of all objects involved.', relowner::regrole))
     FROM pg_class WHERE oid = relation;
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_require_owner(oid) IS 'internal: raises an error unless the caller owns it';
 
 CREATE FUNCTION @extschema@._snowflake_name_beside(relation oid, suffix text) RETURNS text
@@ -57,7 +56,7 @@ COMMENT ON FUNCTION @extschema@._snowflake_bound(text, timestamptz, @extschema@.
 
 CREATE FUNCTION @extschema@._snowflake_partition_ranges(tbl regclass, key_type text)
     RETURNS TABLE (part regclass, low text, high text) LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
+    SET search_path = pg_catalog, pg_temp AS $$
     SELECT c.oid::regclass, sortable[1], sortable[2]
     FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid,
         regexp_match(pg_get_expr(relpartbound, c.oid), '^FOR VALUES FROM \(''?(.*?)''?\) TO \(''?(.*?)''?\)$') AS bounds,
@@ -70,7 +69,7 @@ BEGIN ATOMIC
             END FROM unnest(bounds) AS bound
         )) AS converted (sortable)
     WHERE inhparent = tbl AND bounds IS NOT NULL;
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_partition_ranges(regclass, text)
     IS 'internal: the bounds of a table''s partitions, as text that sorts like the key';
 

@@ -32,8 +32,7 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_key(regclass, name) IS 'internal: checks a key column and finds it';
 
 CREATE FUNCTION @extschema@._snowflake_family(key @extschema@._snowflake_column)
-    RETURNS SETOF @extschema@._snowflake_column LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
+    RETURNS SETOF @extschema@._snowflake_column LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE family AS (
         SELECT attrelid, attnum, attname FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number)
         UNION
@@ -41,14 +40,13 @@ BEGIN ATOMIC
         JOIN pg_attribute a ON (a.attrelid, a.attname) = (inhrelid, f.attname)
     )
     SELECT attrelid, attnum FROM family;
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_family(@extschema@._snowflake_column)
     IS 'internal: a column, and the same column in every partition and child';
 
 -- Parents count too: a column that only one partition's foreign key names is altered in all of them.
 CREATE FUNCTION @extschema@._snowflake_linked(key @extschema@._snowflake_column)
-    RETURNS SETOF @extschema@._snowflake_column LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
+    RETURNS SETOF @extschema@._snowflake_column LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE linked (relation, number) AS (
         SELECT key.relation, key.number
         UNION
@@ -64,13 +62,12 @@ BEGIN ATOMIC
         ) AS next
     )
     SELECT * FROM linked;
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_linked(@extschema@._snowflake_column)
     IS 'internal: every column that must hold a key''s values';
 
 CREATE FUNCTION @extschema@._snowflake_views_on(columns @extschema@._snowflake_column[])
-    RETURNS oid[] LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
+    RETURNS oid[] LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE reads AS (
         SELECT ev_class AS view, refobjid, refobjsubid FROM pg_rewrite r
         JOIN pg_depend ON (classid, objid, refclassid) = ('pg_rewrite'::regclass, r.oid, 'pg_class'::regclass)
@@ -82,13 +79,12 @@ BEGIN ATOMIC
         SELECT reads.view, depth + 1 FROM found JOIN reads ON refobjid = found.view WHERE depth < 500
     )
     SELECT ARRAY(SELECT view FROM found GROUP BY view ORDER BY max(depth), view);
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_views_on(@extschema@._snowflake_column[])
     IS 'internal: the views that read these columns, directly or not, in an order to create them in';
 
 CREATE FUNCTION @extschema@._snowflake_dependents(columns @extschema@._snowflake_column[], views oid[])
-    RETURNS SETOF pg_depend LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
+    RETURNS SETOF pg_depend LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT d.* FROM unnest(columns) JOIN pg_depend d
         ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, relation, number)
     UNION
@@ -96,13 +92,12 @@ BEGIN ATOMIC
     UNION
     SELECT d.* FROM pg_type t JOIN pg_depend d ON refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, t.typarray)
     WHERE t.typrelid = ANY (views);
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_dependents(@extschema@._snowflake_column[], oid[])
     IS 'internal: whatever depends on columns that are widened, or on views that are rebuilt';
 
 CREATE FUNCTION @extschema@._snowflake_obstacles(columns @extschema@._snowflake_column[], views oid[])
-    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s depends on %s', pg_describe_object(classid, objid, objsubid),
         pg_describe_object(refclassid, refobjid, refobjsubid))
     FROM @extschema@._snowflake_dependents(columns, views)
@@ -143,6 +138,6 @@ BEGIN ATOMIC
     UNION
     SELECT format('view %s is a temporary one of another session', oid::regclass)
     FROM pg_class WHERE oid = ANY (views) AND pg_is_other_temp_schema(relnamespace);
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_obstacles(@extschema@._snowflake_column[], oid[])
     IS 'internal: what stands in the way of widening, and cannot be rebuilt';

@@ -1,8 +1,7 @@
 -- Migration, part 2: the statements that make views, triggers, rules and policies again.
 
 CREATE FUNCTION @extschema@._snowflake_label_sql(catalog oid, object oid) RETURNS SETOF text
-    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s ON %s %s IS %L', command,
         CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(replace(it.type, ' object', '')) END, it.identity, label)
     FROM (
@@ -12,7 +11,7 @@ BEGIN ATOMIC
         WHERE (classoid, objoid) = (catalog, object)
     ) AS labels (command, objsubid, label), pg_identify_object(catalog, object, objsubid) AS it
     ORDER BY command, objsubid;
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_label_sql(oid, oid)
     IS 'internal: statements for the comments and security labels of an object and its columns';
 
@@ -21,8 +20,7 @@ CREATE FUNCTION @extschema@._snowflake_role_sql(role oid) RETURNS text LANGUAGE 
 COMMENT ON FUNCTION @extschema@._snowflake_role_sql(oid) IS 'internal: a role as GRANT names it';
 
 CREATE FUNCTION @extschema@._snowflake_grant_sql(view oid) RETURNS SETOF text
-    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH v AS (
         SELECT relowner, coalesce(relacl, acldefault('r', relowner)) AS acl,
             -- Default privileges may give a new view grants that the old one lacked.
@@ -47,7 +45,7 @@ BEGIN ATOMIC
         ) AS grants (grantee, is_grantable, privilege)
         GROUP BY grantee, is_grantable
     ) AS statements (place, statement) ORDER BY place, statement;
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_grant_sql(oid) IS 'internal: statements for the privileges on a view';
 
 CREATE FUNCTION @extschema@._snowflake_options_sql(options text[]) RETURNS text LANGUAGE sql STABLE STRICT
@@ -79,7 +77,9 @@ BEGIN
             'STORAGE ' || CASE nullif(attstorage, typstorage)
                 WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END,
             'COMPRESSION ' || CASE attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
-            '(' || @extschema@._snowflake_options_sql(attoptions) || ')'
+            -- The server keeps options of its own here too, which cannot be set.
+            '(' || @extschema@._snowflake_options_sql(ARRAY(
+                SELECT option FROM unnest(attoptions) AS option WHERE starts_with(option, 'n_distinct'))) || ')'
         ]) AS setting
         WHERE attrelid = view AND attnum > 0 AND setting IS NOT NULL ORDER BY attnum;
 
@@ -110,8 +110,7 @@ COMMENT ON FUNCTION @extschema@._snowflake_firing_sql("char")
 
 CREATE FUNCTION @extschema@._snowflake_attachments(columns @extschema@._snowflake_column[], views oid[])
     RETURNS TABLE (relation oid, drop_sql text, create_sql text[])
-    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH attachment (catalog, object, relation, statements) AS (
         SELECT tableoid, oid, tgrelid, pg_get_triggerdef(oid) || ARRAY(
             -- Each partition's copy of a trigger has a state of its own.
@@ -141,6 +140,6 @@ BEGIN ATOMIC
     FROM attachment, pg_identify_object(catalog, object, 0) AS it
     WHERE (catalog, object) IN (SELECT classid, objid FROM @extschema@._snowflake_dependents(columns, views))
     ORDER BY object;
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_attachments(@extschema@._snowflake_column[], oid[])
     IS 'internal: the triggers, rules and policies that must go while columns are widened';

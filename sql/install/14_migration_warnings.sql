@@ -60,27 +60,25 @@ CREATE FUNCTION @extschema@._snowflake_listing(heading text, items text[]) RETUR
 COMMENT ON FUNCTION @extschema@._snowflake_listing(text, text[]) IS 'internal: a sentence that lists items, or NULL for none';
 
 CREATE FUNCTION @extschema@._snowflake_sequence_users(sequence oid) RETURNS SETOF @extschema@._snowflake_column
-    LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT adrelid, adnum FROM pg_depend JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)
     WHERE (refclassid, refobjid) = ('pg_class'::regclass, sequence);
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_sequence_users(oid) IS 'internal: the columns whose defaults use a sequence';
 
 CREATE FUNCTION @extschema@._snowflake_owned_sequences(key @extschema@._snowflake_column)
     RETURNS TABLE (sequence regclass, is_identity boolean, is_shared boolean) LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
+    SET search_path = pg_catalog, pg_temp AS $$
     SELECT objid::regclass, deptype = 'i', EXISTS (
         SELECT * FROM @extschema@._snowflake_sequence_users(objid) EXCEPT SELECT * FROM @extschema@._snowflake_family(key))
     FROM pg_depend JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
     WHERE (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, key.relation, key.number);
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_owned_sequences(@extschema@._snowflake_column)
     IS 'internal: the sequences that a column owns, and whether other tables use them';
 
 CREATE FUNCTION @extschema@._snowflake_key_warnings(key @extschema@._snowflake_column) RETURNS text
-    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH linked AS MATERIALIZED (
         SELECT attrelid, attnum, attname FROM @extschema@._snowflake_linked(key)
         JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
@@ -125,13 +123,12 @@ BEGIN ATOMIC
             FROM pg_partitioned_table JOIN linked ON partrelid = attrelid AND attnum = ANY (partattrs)
             WHERE partstrat <> 'h' ORDER BY 1))
     ), '');
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_key_warnings(@extschema@._snowflake_column)
     IS 'internal: what a key''s new values may break';
 
 CREATE FUNCTION @extschema@._snowflake_widening_warnings(columns @extschema@._snowflake_column[]) RETURNS text
-    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH widened AS MATERIALIZED (
         SELECT attrelid, relname, attname, atttypid FROM unnest(columns)
         JOIN pg_attribute ON (attrelid, attnum) = (relation, number) JOIN pg_class c ON c.oid = attrelid
@@ -151,6 +148,6 @@ BEGIN ATOMIC
         @extschema@._snowflake_listing('Widen the columns first on the subscribers of these publications'::text, ARRAY(
             SELECT DISTINCT quote_ident(pubname) FROM pg_publication_tables
             WHERE format('%I.%I', schemaname, tablename) IN (SELECT attrelid::regclass::text FROM widened) ORDER BY 1)));
-END;
+$$;
 COMMENT ON FUNCTION @extschema@._snowflake_widening_warnings(@extschema@._snowflake_column[])
     IS 'internal: what widening columns may break';

@@ -103,14 +103,13 @@ CREATE FUNCTION @extschema@.snowflake_migration_plan(
     tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT 'twitter'
 ) RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE
     SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
-    SET jit = off
-BEGIN ATOMIC
+    SET jit = off AS $$
     SELECT @extschema@._snowflake_require(layout IS NOT NULL, '22023'::text, 'layout must not be null'::text,
         'Pass a layout, or leave it out.'::text);
     SELECT s.ordinality::integer, s.sql || ';', s.lock, s.rewrites, s.warning
     FROM @extschema@._snowflake_steps(@extschema@._snowflake_key(tbl, col), layout) WITH ORDINALITY AS s
     ORDER BY 1;
-END;
+$$;
 COMMENT ON FUNCTION @extschema@.snowflake_migration_plan(regclass, name, @extschema@.snowflake_layout)
     IS 'the statements that turn a key into a snowflake key; changes nothing';
 

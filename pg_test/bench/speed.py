@@ -1,0 +1,92 @@
+"""make bench: one table that compares ways to make a key."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from harness.etcd import Etcd
+from harness.installation import Installation
+from harness.server import Server
+from harness.system import scratch_folder
+
+from . import calls, charts, inserts, memory
+from .measure import DURABLE, print_table, progress
+
+Row = tuple[str, str, str, str]
+PLAIN = "snowflake_nextval()"
+SNOWFLAKE_RIVALS = ["nextval()", "nextval(), CACHE 1000", "pgEdge snowflake", "PL/pgSQL function"]
+UUID_RIVALS = ["uuidv7()", "pg_uuidv7", "gen_random_uuid()"]
+
+
+def faster(work: str, ours_ns: float, rival: str, rival_ns: float) -> Row:
+    return work, f"{ours_ns:.0f} ns", f"{rival}: {rival_ns:.0f} ns", f"{rival_ns / ours_ns:.1f} times as fast"
+
+
+def share(work: str, ours: float, rival: str, theirs: float, form: str) -> Row:
+    return work, form.format(ours), f"{rival}: {form.format(theirs)}", f"{ours / theirs:.2f} of it"
+
+
+def call_rows(server: Server, leased: Server) -> Iterator[Row]:
+    ns = calls.one_session(server, leased, rounds=11)
+    decoders = ["SQL with to_timestamp", "SQL with an interval"]
+    pairs = [(PLAIN, SNOWFLAKE_RIVALS), ("uuid_v7()", UUID_RIVALS), ("gen_ulid()", ["uuidv7()"]), ("snowflake_time()", decoders)]
+    for ours, rivals in pairs:
+        yield from (faster(ours, ns[ours], rival, ns[rival]) for rival in rivals if rival in ns)
+    yield share(PLAIN, ns[PLAIN], "clock_timestamp()", ns["clock_timestamp()"], "{:.0f} ns")
+    for variant in ["with a layout", "with a logical shard", "with a lease"]:
+        yield share(variant, ns[variant], "the plain call", ns[PLAIN], "{:.0f} ns")
+    drawn = [PLAIN, "uuid_v7()", "gen_ulid()", *SNOWFLAKE_RIVALS, *UUID_RIVALS]
+    charts.call_costs({name: ns[name] for name in drawn if name in ns}, calls.OURS)
+
+    together = calls.two_sessions(server, rounds=5)
+    yield faster("two sessions at once", together["ours"], "nextval()", together["nextval"])
+    progress("sustained rate")
+    yield share("sustained", calls.sustained_per_second(server) / 1e6, "the layout's limit", 4.096, "{:.3f}M/s")
+
+
+def insert_rows(server: Server) -> Iterator[Row]:
+    for title, loads in inserts.bulk(server, rounds=5).items():
+        ours, serial = loads["ours"], loads["bigserial"]
+        yield share(f"{title}, 1M rows", ours.seconds, "bigserial", serial.seconds, "{:.2f} s")
+        yield share("its WAL", ours.wal_mb, "bigserial", serial.wal_mb, "{:.1f} MB")
+        yield share("its index", ours.index_mb, "bigserial", serial.index_mb, "{:.1f} MB")
+    for clients in (1, 2, 8):
+        runs = inserts.single_rows(server, clients, rounds=5)
+        yield share(f"single rows, pgbench -c{clients}", runs["ours"].per_second, "bigserial", runs["bigserial"].per_second, "{:,.0f}/s")
+        tails = {name: f"{it.p50_us:.0f}, {it.p99_us:.0f}, {it.p999_us:.0f} us" for name, it in runs.items()}
+        yield "its p50, p99, p99.9", tails["ours"], f"bigserial: {tails['bigserial']}", ""
+    idle = inserts.first_after_idle_us(server, rounds=9)
+    yield share("first insert after an idle second", idle["ours"], "bigserial", idle["bigserial"], "{:.0f} us")
+
+
+def memory_rows(server: Server) -> Iterator[Row]:
+    progress("memory")
+    shared_kb, connections = memory.shared_kb(server)
+    yield f"shared memory, max_connections = {connections}", f"{shared_kb:.0f} kB", "", ""
+    early, late = memory.backend_kb(server)
+    yield share("a backend's memory after 10M IDs", late, "after 1M", early, "{:.0f} kB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls-only", action="store_true")
+    options = parser.parse_args()
+    with scratch_folder() as scratch, ExitStack() as cleanup:
+        installation, etcd = Installation.chosen(scratch), Etcd(scratch)
+        cleanup.callback(etcd.stop)
+        server, leased = [Server(installation, **DURABLE, shared_buffers=size) for size in ("1GB", "32MB")]
+        server.config["snowflake.node"] = 1
+        server.set(shard_id=1, logical_shards="100-199, 300-399, 500-999")
+        leased.set(etcd_endpoints=etcd.start().endpoints)
+        for each in (server, leased):
+            cleanup.callback(each.destroy)
+            each.start().psql("CREATE EXTENSION snowflake_id; SELECT snowflake_nextval()")
+        rows = list(call_rows(server, leased))
+        if not options.calls_only:
+            rows += [*insert_rows(server), *memory_rows(server)]
+        print(server.ask("SELECT version()"))
+    print_table([("work", "snowflake_id", "compared with", "ratio"), *rows])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+AT = datetime(2020, 2, 29, 12, 0, 0, 120000, UTC)
+
+
+def backfill(session, count, at=AT, layout="twitter"):
+    return session.column("SELECT snowflake_backfill($1, 900, $2) FROM generate_series(1, $3::int)", at, layout, count)
+
+
+def test_rows_keep_their_own_times(db):
+    times = [AT + timedelta(days=days) for days in (5, 0, 9, 0)]
+    rows = db.rows("SELECT d.* FROM unnest($1::timestamptz[]) at, snowflake_decode(snowflake_backfill(at, 900)) d", times)
+    assert [(row[0], row[1], row[4]) for row in rows] == list(zip(times, [900] * 4, [0, 0, 0, 1], strict=True))
+
+
+@pytest.mark.parametrize(("layout", "last_ms"), [("twitter", 4), ("sonyflake", 780)])
+def test_one_timestamp_in_many_batches_and_sessions_spills(shared_server, db, layout, last_ms):
+    def batches(_):
+        session = shared_server.connect(db.database)
+        return [one for _ in range(5) for one in backfill(session, 1000, layout=layout)]
+
+    with ThreadPoolExecutor(4) as pool:
+        ids = [one for part in pool.map(batches, range(4)) for one in part]
+    assert len(set(ids)) == 20000
+    span = db.row("SELECT snowflake_time($1, $3), snowflake_time($2, $3)", min(ids), max(ids), layout)
+    assert span == (AT, AT + timedelta(milliseconds=last_ms))
+    assert backfill(db, 1, AT + timedelta(milliseconds=last_ms // 2), layout) > [max(ids)]
+
+
+def test_an_old_snapshot_gets_a_serialization_failure(shared_server, db):
+    db.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    backfill(shared_server.connect(db.database), 1)
+    db.fails("40001", "SELECT snowflake_backfill($1, 900)", AT)
+
+
+def test_the_state_survives_an_owners_dump_and_restore(shared_server, db, new_role):
+    owner, copy = new_role(), f"{db.database}_copy"
+    db.run(f"ALTER DATABASE {db.database} OWNER TO {owner}")
+    db.run(f"CREATE DATABASE {copy} OWNER {owner}")
+    before = backfill(db, 5000)
+    shared_server.psql(shared_server.dump(db.database, user=owner), copy, owner)
+    assert backfill(shared_server.connect(copy), 1) == [max(before) + 1]
+
+
+def test_execute_is_the_only_grant_needed(shared_server, db, new_role):
+    role = new_role()
+    db.run(f"GRANT EXECUTE ON FUNCTION snowflake_backfill TO {role}")
+    assert len(backfill(shared_server.connect(db.database, role), 2)) == 2
+
+
+def test_refusals(db, new_role):
+    db.run(f"ALTER ROLE {new_role()} IN DATABASE {db.database} SET snowflake_id.shard_id = 901; SET snowflake_id.shard_id = 902")
+    for sqlstate, at, shard in [
+        ("22023", "tomorrow", 900),
+        ("22023", "infinity", 900),
+        ("22003", "2010-01-01", 900),
+        ("22003", "-infinity", 900),
+        ("22003", "2020-01-01", 1024),
+        ("22003", "2020-01-01", -(2**63)),
+        *[("22023", "2020-01-01", live) for live in (37, 15, 901, 902)],
+    ]:
+        assert db.fails(sqlstate, "SELECT snowflake_backfill($1, $2)", at, shard).message_hint
+    assert db.value("SELECT count(*) FROM snowflake_backfill_ledger") == 0

@@ -1,0 +1,90 @@
+import pytest
+from harness.system import eventually
+
+
+def test_a_sound_server_has_no_findings(new_server):
+    session = new_server().connect()
+    session.run("CREATE TABLE t (id bigint DEFAULT snowflake_nextval()); INSERT INTO t DEFAULT VALUES")
+    checks = ["shard", "clock", "lead", "fence", "lease", "shard_scope", "layout_lifetime", "layout_shard", "column_width"]
+    assert sorted(session.rows("SELECT check_name, status FROM snowflake_health()")) == sorted((it, "ok") for it in checks)
+
+
+def test_status(new_server):
+    session = new_server(shard_id=9).connect()
+    assert session.row("TABLE snowflake_status") == (9, "setting", 0, 0, 0, 0, 0, 0, None, None, None)
+    last = session.column("SELECT snowflake_nextvals(1000, 'sonyflake')")[-1]
+    assert session.status("ids_issued") == 1000 and session.status("sequence_overflows") in (1, 2, 3)
+    assert session.status("fence_time") > session.value("SELECT snowflake_time($1, 'sonyflake')", last)
+    assert session.row("TABLE snowflake_backends") == (session.pid, 1000, 0, last)
+
+
+def test_rows_of_other_backends_need_pg_read_all_stats(shared_server, db, new_role):
+    role, last = new_role(), db.next_id()
+    session = shared_server.connect(db.database, role)
+    session.next_id()
+    assert session.column("SELECT pid FROM snowflake_backends") == [session.pid]
+    db.run(f"GRANT pg_read_all_stats TO {role}")
+    assert session.value("SELECT last_id FROM snowflake_backends WHERE pid = $1", db.pid) == last
+
+
+def test_an_unset_shard_and_its_cure(new_server):
+    session = new_server(shard_id=None).connect()
+    status, _, hint = session.findings()["shard"]
+    assert (status, session.status("shard_source"), session.status("shard_id")) == ("critical", "unset", None)
+    session.follow(hint)
+    eventually(lambda: not session.findings())
+
+
+@pytest.mark.parametrize("scope", ["DATABASE postgres", 'ROLE "A b"', 'ROLE "A b" IN DATABASE postgres', "ROLE ALL"])
+def test_a_shard_set_for_a_database_or_role_and_its_cure(new_server, scope):
+    session = new_server().connect()
+    session.run(f'CREATE ROLE "A b"; ALTER {scope} SET snowflake_id.shard_id = 5')
+    status, _, hint = session.findings()["shard_scope"]
+    assert status == "warning"
+    session.follow(hint)
+    assert session.findings() == {}
+
+
+@pytest.mark.parametrize("call", ["snowflake_nextval(layout => {})", "snowflake_nextval_for(37, {}) + 0"])
+def test_a_layout_near_its_end_and_its_cure(db, call):
+    next_year = db.value("SELECT extract(epoch FROM now() + interval '1 year')::bigint")
+    layout = f"snowflake_layout({next_year - 2**30} * 1000::bigint, time_bits => 30, tick_ms => 1000)"
+    db.run(f'CREATE TABLE "T t" (id bigint DEFAULT {call.format(layout)}); INSERT INTO "T t" DEFAULT VALUES')
+    status, detail, hint = db.findings()["layout_lifetime"]
+    assert status == "warning" and '"T t".id' in detail
+    db.run(hint.split(": ")[1])
+    assert "layout_lifetime" not in db.findings()
+
+
+@pytest.mark.parametrize("column", ["integer", "smallint", "narrow", "real", "double precision", "numeric(18)"])
+def test_a_narrow_column_and_its_cure(db, column):
+    db.run(f"CREATE DOMAIN narrow AS int; CREATE TABLE t (id {column} DEFAULT snowflake_nextval('discord'))")
+    status, _, hint = db.findings()["column_width"]
+    assert status == "critical"
+    db.follow(hint)
+    assert "column_width" not in db.findings()
+    assert db.value("INSERT INTO t DEFAULT VALUES RETURNING snowflake_shard(id, 'discord')") == 37
+
+
+def test_a_shard_that_does_not_fit_a_default(db):
+    db.run("CREATE TABLE fits (id bigint DEFAULT snowflake_nextval_for(3, 'js53'))")
+    assert "layout_shard" not in db.findings()
+    db.run("CREATE TABLE t (id bigint DEFAULT snowflake_nextval('js53'))")
+    assert "0 to 31" in db.findings()["layout_shard"][2]
+
+
+def test_health_runs_no_code_of_users_and_survives_bad_defaults(db):
+    db.run("""
+        CREATE FUNCTION mine() RETURNS snowflake_layout IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RAISE 'ran'; END $$;
+        CREATE TABLE t (a bigint DEFAULT snowflake_nextval(mine()), b bigint DEFAULT snowflake_nextval(snowflake_layout(-1)),
+            c bigint DEFAULT snowflake_nextval(snowflake_layout(0, time_bits => 30)))""")
+    assert db.findings()["layout_lifetime"][0] == "critical"
+
+
+def test_a_lead_near_its_limit(new_server):
+    server = new_server(clock="2030-01-01 00:00:00")
+    session = server.connect()
+    session.run("SELECT snowflake_nextvals(256 * 46, 'sonyflake')")
+    assert (session.status("lead_ms"), session.findings()["lead"][0]) == (450, "warning")
+    server.set_clock("2030-01-01 00:00:01")
+    assert session.findings() == {}

@@ -1,0 +1,133 @@
+//! The real generator under every interleaving of two backends, up to a bound on preemptions.
+
+#![cfg(loom)]
+
+mod support;
+
+use loom::thread;
+use snowflake_id_core::generator::{Clock, Fence, Issuer};
+use snowflake_id_core::lease::{Keeper, Record};
+use snowflake_id_core::settings::{ClockPolicy, Settings};
+use snowflake_id_core::time::HOUR_MS;
+use std::sync::Arc;
+use support::{Etcd, Machine, Run, START_MS, narrow, pooled, settings};
+
+struct World {
+    machine: Machine,
+    run: Run,
+    settings: Settings,
+}
+
+impl World {
+    fn new(settings: Settings) -> Arc<Self> {
+        let machine = Machine::default();
+        Arc::new(Self { run: Run::start(&machine, 0), machine, settings })
+    }
+
+    fn backend(&self, index: usize) -> Issuer<'_, Machine> {
+        self.run.backend(index, &self.machine, &self.settings)
+    }
+
+    fn issue(&self, index: usize) -> i64 {
+        self.backend(index).next(narrow(1), None).unwrap()
+    }
+
+    fn spawn<T: 'static>(self: &Arc<Self>, work: fn(&World) -> T) -> thread::JoinHandle<T> {
+        let world = Arc::clone(self);
+        thread::spawn(move || work(&world))
+    }
+}
+
+fn time_of(id: i64) -> i64 {
+    narrow(1).decode(id).unwrap().time_ms
+}
+
+fn model(test: fn()) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = Some(2);
+    builder.max_branches = 100_000;
+    builder.check(test);
+}
+
+#[test]
+fn two_backends_never_claim_one_id() {
+    model(|| {
+        let world = World::new(settings());
+        let earlier = [world.issue(0), world.issue(1)];
+        let other = world.spawn(|world| [world.issue(1), world.issue(1)]);
+        let (ours, theirs) = ([world.issue(0), world.issue(0)], other.join().unwrap());
+        assert!(earlier[0] < earlier[1] && earlier[1] < ours[0].min(theirs[0]));
+        assert!(ours[0] < ours[1] && theirs[0] < theirs[1]);
+        assert!(ours.iter().all(|id| !theirs.contains(id)));
+    });
+}
+
+#[test]
+fn a_preempted_backend_sees_no_step_back() {
+    model(|| {
+        let world = World::new(Settings { clock_policy: ClockPolicy::Error, ..settings() });
+        assert!(world.issue(0) < world.issue(1));
+        world.machine.pass(1);
+        let other = world.spawn(|world| {
+            world.machine.pass(1);
+            world.issue(1)
+        });
+        assert_ne!(world.issue(0), other.join().unwrap());
+        assert_eq!(world.backend(0).status(0).clock_regressions, 0);
+    });
+}
+
+#[test]
+fn a_step_back_is_counted_once() {
+    model(|| {
+        let world = World::new(settings());
+        assert!(world.issue(0) < world.issue(1));
+        world.machine.step_clock(-HOUR_MS);
+        let other = world.spawn(|world| world.issue(1));
+        assert_ne!(world.issue(0), other.join().unwrap());
+        assert_eq!(world.backend(0).status(0).clock_regressions, 1);
+    });
+}
+
+#[test]
+fn no_backend_slips_under_an_inherited_floor() {
+    model(|| {
+        let world = World::new(settings());
+        world.machine.write(START_MS + 400);
+        let other = world.spawn(|world| world.issue(1));
+        let ids = [world.issue(0), other.join().unwrap()];
+        assert_ne!(ids[0], ids[1]);
+        assert!(
+            ids.iter().all(|&id| (START_MS + 400..world.machine.read()).contains(&time_of(id)))
+        );
+    });
+}
+
+#[test]
+fn a_released_ceiling_covers_every_id_that_was_returned() {
+    model(|| {
+        let (world, mut etcd) = (World::new(pooled("0")), Etcd::default());
+        let mut keeper = Keeper::start(&world.run.shared, &world.machine, "host".into());
+        keeper.step(&mut etcd, &world.settings);
+        world.issue(1);
+        world.machine.pass(1);
+        let other = world.spawn(|world| world.backend(1).next(narrow(1), None));
+        keeper.release(&mut etcd);
+        let ceiling_ms = Record::parse(&etcd.records[&0]).unwrap().ceiling_ms;
+        assert!(other.join().unwrap().ok().is_none_or(|id| time_of(id) < ceiling_ms));
+    });
+}
+
+#[test]
+fn a_claim_under_way_does_not_undo_a_reset() {
+    model(|| {
+        let world = World::new(settings());
+        world.issue(1);
+        world.machine.step_clock(-HOUR_MS);
+        let other = world.spawn(|world| world.issue(1));
+        world.backend(0).reset_clock().unwrap();
+        other.join().unwrap();
+        assert!(world.backend(0).status(0).lead_ms <= 500);
+        assert!(time_of(world.issue(0)) <= world.machine.wall_ms() + 500);
+    });
+}

@@ -1,0 +1,84 @@
+use proptest::prelude::*;
+use snowflake_id_core::Layout;
+use snowflake_id_core::layout::{DISCORD, Fields, PRESETS, SONYFLAKE, Spec, TWITTER};
+
+prop_compose! {
+    fn any_layout()(
+        shard_bits in 0..=31, sequence_bits in 0..=21, time_bits in 1..=63, datacenter_bits in 0..=31,
+        tick_ms in prop::sample::select(vec![1, 10, 100, 1000]), epoch_s in 0..253_402_300_799i64, sequence_first: bool,
+    ) -> Layout {
+        Layout::new(Spec {
+            epoch_ms: epoch_s * 1000,
+            time_bits: i32::min(time_bits, 63 - shard_bits - sequence_bits),
+            datacenter_bits: i32::min(datacenter_bits, shard_bits),
+            shard_bits, sequence_bits, tick_ms, sequence_first,
+        }).unwrap()
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(2000))]
+
+    #[test]
+    fn decode_inverts_make(layout in any_layout(), time in 0..i64::MAX, shard: i64, sequence: i64) {
+        let time_ms = layout.epoch_ms() + time % (layout.end_ms() - layout.epoch_ms());
+        let fields = Fields { time_ms, shard: shard & layout.max_shard(), sequence: sequence & layout.max_sequence() };
+        let id = layout.make(fields).unwrap();
+        let tick_start = time_ms - time_ms % layout.tick().ms();
+        prop_assert_eq!(layout.decode(id), Ok(Fields { time_ms: tick_start, ..fields }));
+        prop_assert!((layout.first_id_at(time_ms)..=layout.last_id_at(time_ms)).contains(&id));
+        if let Some((datacenter, worker)) = layout.split_shard(fields.shard) {
+            prop_assert_eq!(layout.join_shard(datacenter, worker), Ok(fields.shard));
+        }
+    }
+
+    #[test]
+    fn text_and_bytes_round_trip(layout in any_layout()) {
+        prop_assert_eq!(layout.to_string().parse(), Ok(layout));
+        prop_assert_eq!(format!(" {}\r\n", layout.to_string().to_uppercase()).parse(), Ok(layout));
+        prop_assert_eq!(Layout::from_wire(&layout.to_bytes()), Ok(layout));
+    }
+
+    #[test]
+    fn a_changed_byte_is_refused_or_is_another_layout(layout in any_layout(), place in 0..16usize, byte: u8) {
+        let mut bytes = layout.to_bytes();
+        bytes[place] = byte;
+        if let Ok(other) = Layout::from_wire(&bytes) {
+            prop_assert_eq!(other.to_bytes(), bytes);
+            prop_assert_eq!(Layout::new(other.spec()), Ok(other));
+        }
+    }
+
+    #[test]
+    fn bounds_clamp(layout in any_layout(), time_ms: i64) {
+        prop_assert_eq!(layout.first_id_at(i64::MIN), 0);
+        prop_assert_eq!(layout.last_id_at(i64::MAX), layout.max_id());
+        prop_assert!(0 <= layout.first_id_at(time_ms) && layout.last_id_at(time_ms) <= layout.max_id());
+    }
+}
+
+#[test]
+fn known_ids() {
+    let fields = |time_ms, shard, sequence| Ok(Fields { time_ms, shard, sequence });
+    assert_eq!(TWITTER.decode(1541815603606036480), fields(1_656_432_460_105, 11 * 32 + 26, 0));
+    assert_eq!(DISCORD.decode(175928847299117063), fields(1_462_015_105_796, 32, 7));
+    assert_eq!(SONYFLAKE.decode(3 << 24 | 2 << 16 | 1), fields(1_409_529_600_030, 1, 2));
+}
+
+#[test]
+fn presets_keep_their_stored_form() {
+    let stored =
+        PRESETS.map(|(name, it)| format!("{name} {:032x}", u128::from_be_bytes(it.to_bytes())));
+    assert_eq!(
+        stored,
+        [
+            "twitter 0000012c148d03c1290a0c0500000000",
+            "discord 0000014aa2cab000290a0c0500000000",
+            "instagram 00000131fd9e17d9280d0a0000000000",
+            "sonyflake 000001482e82d8002710080001010000",
+            "mastodon 00000000000000002f00100000000000",
+            "pgedge 000001856aa0c800290a0c0000000000",
+            "js53 0000012c148d03c12905070000000000",
+        ]
+    );
+}

@@ -1,0 +1,162 @@
+use crate::support::{Etcd, Machine, Network, Run, START_MS, narrow, pooled};
+use proptest::prelude::*;
+use snowflake_id_core::Error;
+use snowflake_id_core::lease::{Keeper, Problem, Record};
+use snowflake_id_core::settings::Settings;
+use snowflake_id_core::time::YEAR_MS;
+use std::collections::HashMap;
+
+/// A server that has lost its disk too, so that only the lease keeps its IDs apart.
+struct Server {
+    machine: &'static Machine,
+    run: &'static Run,
+    keeper: Keeper<'static, Machine>,
+}
+
+impl Server {
+    fn start(token: u128, clock_offset_ms: i64) -> Self {
+        let machine: &Machine = Box::leak(Box::default());
+        machine.step_clock(clock_offset_ms);
+        let run = Box::leak(Box::new(Run::start(machine, token)));
+        Self { machine, run, keeper: Keeper::start(&run.shared, machine, format!("host{token}")) }
+    }
+
+    fn shard_after_step(&mut self, etcd: &mut Etcd, settings: &Settings) -> Result<u32, Problem> {
+        self.keeper.retry_now();
+        self.keeper.step(etcd, settings);
+        let (grant, problem) = self.run.shared.lease.grant_and_problem();
+        grant.map(|it| it.shard).ok_or_else(|| problem.unwrap())
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Event {
+    Issue(usize),
+    Step(Network),
+    Pass(i64),
+    StepClock(i64),
+    Release(Network),
+    Replace(i64),
+}
+
+fn any_event() -> impl Strategy<Value = Event> {
+    let network = || {
+        prop::sample::select(vec![Network::Up, Network::Up, Network::Down, Network::LosesAnswers])
+    };
+    prop_oneof![
+        8 => (1..40usize).prop_map(Event::Issue),
+        8 => network().prop_map(Event::Step),
+        3 => (0..4000i64).prop_map(Event::Pass),
+        2 => (-5000..5000i64).prop_map(Event::StepClock),
+        2 => network().prop_map(Event::Release),
+        1 => (-5000..5000i64).prop_map(Event::Replace),
+    ]
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(150))]
+
+    /// Each server's time passes on its own, which covers any pause.
+    #[test]
+    fn no_two_holders_issue_in_one_tick(events in prop::collection::vec((0..3usize, any_event()), 1..80)) {
+        let (settings, layout, mut etcd) = (pooled("0-1"), narrow(10), Etcd::default());
+        let mut servers = [0, 1, 2].map(|token| (token, Server::start(token, 0)));
+        let mut issuers = HashMap::new();
+        for (next_token, (index, event)) in (3..).zip(events) {
+            let (token, server) = &mut servers[index];
+            match event {
+                Event::Issue(count) => for _ in 0..count {
+                    let fields = match server.run.backend(0, server.machine, &settings).next(layout, None) {
+                        Err(Error::NoLease(_)) => break,
+                        outcome => layout.decode(outcome.unwrap()).unwrap(),
+                    };
+                    prop_assert_eq!(*issuers.entry((fields.shard, fields.time_ms)).or_insert(*token), *token);
+                },
+                Event::Step(network) => {
+                    etcd.network = network;
+                    server.keeper.step(&mut etcd, &settings);
+                }
+                Event::Pass(ms) => server.machine.pass(ms),
+                Event::StepClock(ms) => server.machine.step_clock(ms),
+                Event::Release(network) => {
+                    etcd.network = network;
+                    server.keeper.release(&mut etcd);
+                }
+                Event::Replace(offset_ms) => (*token, *server) = (next_token, Server::start(next_token, offset_ms)),
+            }
+        }
+    }
+}
+
+fn released_at(ceiling_ms: i64) -> Vec<u8> {
+    Record {
+        format: 1,
+        holder: None,
+        host: "old".into(),
+        floor_ms: 0,
+        ceiling_ms,
+        ttl_ms: 1,
+        beat: 0,
+    }
+    .to_bytes()
+}
+
+#[test]
+fn a_pool_gives_the_longest_rested_shard_and_skips_bad_ones() {
+    let ceilings = [START_MS - 1, START_MS + YEAR_MS, START_MS - 9];
+    let mut etcd =
+        Etcd { records: (0..).zip(ceilings.map(released_at)).collect(), ..Etcd::default() };
+    etcd.records.insert(3, b"garbage".into());
+    let taken = [0, 1, 2, 3]
+        .map(|token| Server::start(token, 0).shard_after_step(&mut etcd, &pooled("0-4")));
+    assert_eq!(taken, [Ok(4), Ok(2), Ok(0), Err(Problem::PoolExhausted)]);
+}
+
+#[test]
+fn a_holder_whose_time_stands_still_is_not_taken_for_dead() {
+    let (pinned, mut etcd) = (Settings { shard_id: Some(7), ..pooled("0") }, Etcd::default());
+    let (mut holder, mut rival) = (Server::start(1, 0), Server::start(2, -60_000));
+    assert_eq!(holder.shard_after_step(&mut etcd, &pinned), Ok(7));
+    holder.machine.step_clock(-60_000);
+    for _ in 0..10 {
+        [holder.machine, rival.machine].iter().for_each(|machine| machine.pass(1000));
+        assert_eq!(holder.shard_after_step(&mut etcd, &pinned), Ok(7));
+        assert_eq!(
+            rival.shard_after_step(&mut etcd, &pinned),
+            Err(Problem::Held { shard: 7, host: "host1".into() })
+        );
+    }
+    rival.machine.pass(pinned.lease_ttl_ms);
+    assert_eq!(rival.shard_after_step(&mut etcd, &pinned), Ok(7));
+}
+
+#[test]
+fn a_release_never_lowers_the_ceiling_that_it_found() {
+    let mut etcd =
+        Etcd { records: [(0, released_at(START_MS + 60_000))].into(), ..Etcd::default() };
+    let mut server = Server::start(1, 0);
+    assert_eq!(server.shard_after_step(&mut etcd, &pooled("0")), Ok(0));
+    server.keeper.release(&mut etcd);
+    assert_eq!(Record::parse(&etcd.records[&0]).unwrap().ceiling_ms, START_MS + 60_000);
+}
+
+#[test]
+fn neither_a_refused_jump_nor_a_reset_changes_what_a_ceiling_covers() {
+    let (settings, mut etcd, mut server) = (pooled("0"), Etcd::default(), Server::start(1, 0));
+    let issuer = server.run.backend(0, server.machine, &settings);
+    server.shard_after_step(&mut etcd, &settings).unwrap();
+    issuer.next(narrow(1), None).unwrap();
+
+    server.machine.step_clock(YEAR_MS);
+    server.machine.pass(2000);
+    server.shard_after_step(&mut etcd, &settings).unwrap();
+    assert_eq!(
+        Record::parse(&etcd.records[&0]).unwrap().ceiling_ms,
+        START_MS + settings.lease_ttl_ms
+    );
+
+    server.machine.step_clock(-YEAR_MS - 60_000);
+    issuer.reset_clock().unwrap();
+    server.keeper.release(&mut etcd);
+    assert_eq!(Record::parse(&etcd.records[&0]).unwrap().ceiling_ms, START_MS + 1);
+}

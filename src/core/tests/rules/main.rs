@@ -1,0 +1,17 @@
+//! Examples and seeded property tests of the core crate, in one binary so that it links once.
+
+#![cfg(not(loom))]
+
+mod formats;
+mod generator;
+mod layouts;
+mod leases;
+mod parsers;
+#[path = "../support/mod.rs"]
+mod support;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
+}
