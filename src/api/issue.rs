@@ -2,7 +2,8 @@
 
 use crate::pg::call::{Set, export};
 use crate::pg::{BackendLocal, server, session};
-use snowflake_id_core::{Error, Layout, Result};
+use snowflake_id_core::layout::StoredLayout;
+use snowflake_id_core::{Error, Result};
 use std::cell::Cell;
 
 export!(snowflake_nextval, snowflake_nextval_for, snowflake_nextvals, snowflake_lastval);
@@ -11,20 +12,26 @@ export!(snowflake_nextval, snowflake_nextval_for, snowflake_nextvals, snowflake_
 static ISSUED_IN: BackendLocal<Cell<u32>> = BackendLocal::new(Cell::new(0));
 
 #[inline(always)]
-fn issue(layout: Layout, shard: Option<i64>) -> Result<i64> {
+fn issue(layout: StoredLayout, shard: Option<i64>) -> Result<i64> {
     server::require_read_write()?;
-    let id = session::current()?.issuer().next(layout, shard)?;
+    let id = session::next_in_open_tick(layout, shard)
+        .map_or_else(|| issue_in_any_tick(layout, shard), Ok)?;
     ISSUED_IN.set(server::local_transaction());
     Ok(id)
 }
 
+#[inline(never)]
+fn issue_in_any_tick(layout: StoredLayout, shard: Option<i64>) -> Result<i64> {
+    session::current()?.issuer().open_tick(layout, shard)
+}
+
 #[inline(always)]
-fn snowflake_nextval(layout: Layout) -> Result<i64> {
+fn snowflake_nextval(layout: StoredLayout) -> Result<i64> {
     issue(layout, None)
 }
 
 #[inline(always)]
-fn snowflake_nextval_for(shard_id: Option<i64>, layout: Option<Layout>) -> Result<i64> {
+fn snowflake_nextval_for(shard_id: Option<i64>, layout: Option<StoredLayout>) -> Result<i64> {
     match (shard_id, layout) {
         (Some(_), Some(layout)) => issue(layout, shard_id),
         (None, _) => Err(Error::NullArgument("shard_id")),
@@ -32,7 +39,7 @@ fn snowflake_nextval_for(shard_id: Option<i64>, layout: Option<Layout>) -> Resul
     }
 }
 
-fn snowflake_nextvals(count: i32, layout: Layout) -> Result<Set<i64>> {
+fn snowflake_nextvals(count: i32, layout: StoredLayout) -> Result<Set<i64>> {
     if count < 0 {
         return Err(Error::NegativeCount(count));
     }

@@ -4,9 +4,10 @@ use super::report::raise;
 use pgrx::pg_sys::{self, Datum, NullableDatum, TupleDesc};
 use pgrx::{IntoDatum, varlena_to_byte_slice};
 use snowflake_id_core::format::ulid::Ulid;
+use snowflake_id_core::layout::StoredLayout;
 use snowflake_id_core::time::Utc;
 use snowflake_id_core::{Error, Layout, Result};
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int};
 use std::ops::Range;
 use uuid::Uuid;
 
@@ -76,7 +77,8 @@ from_sql! {
     i32: |datum| datum.value() as i32;
     i64: |datum| datum.value() as i64;
     Timestamp: |datum| Timestamp(datum.value() as i64);
-    Layout: |datum| Layout::from_stored(&*datum.cast_mut_ptr());
+    StoredLayout: |datum| StoredLayout(*datum.cast_mut_ptr());
+    Layout: |datum| StoredLayout::from_sql(datum).into();
     Uuid: |datum| Uuid::from_bytes(*datum.cast_mut_ptr());
     Ulid: |datum| Ulid(u128::from_be_bytes(*datum.cast_mut_ptr()));
     Bytes: |datum| Bytes(detoasted(datum).to_vec());
@@ -174,11 +176,20 @@ unsafe fn form_row<const N: usize>(columns: TupleDesc, values: [Option<Datum>; N
     }
 }
 
+// Without pgrx's guard, which costs as much as the allocation.
+unsafe extern "C-unwind" {
+    fn palloc_extended(size: usize, flags: c_int) -> *mut u8;
+}
+
+/// For small values only.
 #[inline(always)]
 fn copied(bytes: &[u8]) -> Datum {
-    // SAFETY: the allocation is as long as the copy, or palloc does not return.
+    // SAFETY: with this flag a small request raises no error; the guarded palloc does that for it.
     unsafe {
-        let memory = pg_sys::palloc(bytes.len()).cast::<u8>();
+        let mut memory = palloc_extended(bytes.len(), pg_sys::MCXT_ALLOC_NO_OOM as c_int);
+        if memory.is_null() {
+            memory = pg_sys::palloc(bytes.len()).cast();
+        }
         memory.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
         Datum::from(memory)
     }

@@ -4,13 +4,15 @@ use super::server::{self, Server};
 use super::shmem::{self, Segment};
 use super::{BackendLocal, settings};
 use snowflake_id_core::Result;
-use snowflake_id_core::generator::Issuer;
+use snowflake_id_core::generator::{Issuer, Shortcut};
+use snowflake_id_core::layout::StoredLayout;
 use snowflake_id_core::settings::Settings;
 use std::cell::Cell;
 use std::rc::Rc;
 
 pub struct Session {
     pub segment: Segment,
+    shortcut: Shortcut,
     settings: Settings,
 }
 
@@ -18,13 +20,18 @@ impl Session {
     #[inline(always)]
     pub fn issuer(&self) -> Issuer<'_, Server> {
         let Segment { shared, own_generator: generator, .. } = self.segment;
-        Issuer { shared, generator, settings: &self.settings, host: &Server }
+        Issuer {
+            shared,
+            generator,
+            shortcut: &self.shortcut,
+            settings: &self.settings,
+            host: &Server,
+        }
     }
 }
 
 static SESSION: BackendLocal<Cell<Option<Rc<Session>>>> = BackendLocal::new(Cell::new(None));
 
-#[inline(always)]
 pub fn current() -> Result<Rc<Session>> {
     let session = match SESSION.take() {
         Some(session) => session,
@@ -32,6 +39,13 @@ pub fn current() -> Result<Rc<Session>> {
     };
     SESSION.set(Some(Rc::clone(&session)));
     Ok(session)
+}
+
+/// Like `current()?.issuer().next_in_open_tick()`, without counting a reference.
+#[inline(always)]
+pub fn next_in_open_tick(layout: StoredLayout, shard: Option<i64>) -> Option<i64> {
+    // SAFETY: the call reaches no code of PostgreSQL, so nothing can end the session under it.
+    unsafe { &*SESSION.as_ptr() }.as_ref()?.issuer().next_in_open_tick(layout, shard)
 }
 
 #[cold]
@@ -42,7 +56,7 @@ fn begin() -> Result<Rc<Session>> {
         generator.attach(server::pid());
     }
     generator.forget_permit();
-    Ok(Rc::new(Session { segment, settings: settings::current() }))
+    Ok(Rc::new(Session { segment, shortcut: Shortcut::default(), settings: settings::current() }))
 }
 
 /// The next call begins anew, with the settings of that moment.

@@ -9,8 +9,8 @@ use snowflake_id_core::generator::{Clock, Fence, Issuer};
 use snowflake_id_core::lease::{Keeper, Record};
 use snowflake_id_core::settings::{ClockPolicy, Settings};
 use snowflake_id_core::time::HOUR_MS;
-use std::sync::Arc;
-use support::{Etcd, Machine, Run, START_MS, narrow, pooled, settings};
+use std::rc::Rc;
+use support::{Etcd, Machine, Next, Run, START_MS, narrow, pooled, settings};
 
 struct World {
     machine: Machine,
@@ -19,9 +19,9 @@ struct World {
 }
 
 impl World {
-    fn new(settings: Settings) -> Arc<Self> {
+    fn new(settings: Settings) -> Rc<Self> {
         let machine = Machine::default();
-        Arc::new(Self { run: Run::start(&machine, 0), machine, settings })
+        Rc::new(Self { run: Run::start(&machine, 0), machine, settings })
     }
 
     fn backend(&self, index: usize) -> Issuer<'_, Machine> {
@@ -32,8 +32,8 @@ impl World {
         self.backend(index).next(narrow(1), None).unwrap()
     }
 
-    fn spawn<T: 'static>(self: &Arc<Self>, work: fn(&World) -> T) -> thread::JoinHandle<T> {
-        let world = Arc::clone(self);
+    fn spawn<T: 'static>(self: &Rc<Self>, work: fn(&World) -> T) -> thread::JoinHandle<T> {
+        let world = Rc::clone(self);
         thread::spawn(move || work(&world))
     }
 }

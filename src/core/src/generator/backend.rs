@@ -44,9 +44,9 @@ pub struct Generator {
     pub(super) fence_ceiling_ms: Own,
     /// The ID time from which to try raising the fence; never past its ceiling.
     pub(super) fence_due_ms: Own,
-    pub(super) last_id: Own,
+    last_id: Own,
     // These three count on across the backends that use this slot, so totals need no hand-over.
-    pub(super) ids_issued: Own,
+    ids_issued: Own,
     pub(super) waits: Own,
     pub(super) sequence_overflows: Own,
     ids_issued_before: Own,
@@ -77,6 +77,13 @@ impl Generator {
     pub fn forget_fence(&self) {
         self.fence_ceiling_ms.set(0);
         self.fence_due_ms.set(0);
+    }
+
+    #[inline]
+    pub(super) fn count(&self, id: i64) -> i64 {
+        self.ids_issued.increment();
+        self.last_id.set(id);
+        id
     }
 
     pub fn pid(&self) -> Option<i32> {

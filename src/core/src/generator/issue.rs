@@ -1,4 +1,4 @@
-//! The hot path: one clock read and one compare-and-swap.
+//! The full path to an ID: every limit checked, with one clock read and one compare-and-swap.
 
 use super::backend::NONE;
 use super::obstacle::Obstacle;
@@ -10,9 +10,8 @@ use crate::time::{HOUR_MS, Utc};
 use crate::{Layout, Result};
 
 impl<H: Host> Issuer<'_, H> {
-    /// The next ID of `shard`, or of this server's own shard.
     #[inline(always)]
-    pub fn next(self, layout: Layout, shard: Option<i64>) -> Result<i64> {
+    pub(super) fn next_in_any_tick(self, layout: Layout, shard: Option<i64>) -> Result<i64> {
         match self.attempt(layout, shard) {
             Ok(id) => Ok(id),
             Err(_) => self.next_with_patience(layout, shard),
@@ -25,7 +24,7 @@ impl<H: Host> Issuer<'_, H> {
         layout: Layout,
         wanted: Option<i64>,
     ) -> std::result::Result<i64, Obstacle> {
-        let Self { shared, generator, settings, host } = self;
+        let Self { shared, generator, settings, host, .. } = self;
         let (shard, lease_ceiling_ms) = match (generator.shard.get(), wanted) {
             (own, _) if own != NONE && wanted.is_none_or(|shard| shard == own) => {
                 (own, generator.lease_ceiling_ms.get())
@@ -52,7 +51,7 @@ impl<H: Host> Issuer<'_, H> {
             .min(lease_ceiling_ms)
             .min(end_ms);
 
-        let lane = shared.lanes.lane(&layout, shard);
+        let lane = shared.lanes.get(shared.lanes.index(&layout, shard));
         let mut position = lane.position();
         let (tick, counter) = loop {
             // Before the swap: limits from before a reset must not move a lane that it wiped.
@@ -81,9 +80,7 @@ impl<H: Host> Issuer<'_, H> {
             shared.end_warnings.warn(host, layout, now.steady_ms);
         }
         let id = layout.pack(tick - layout.tick().holding(layout.epoch_ms()), shard, counter);
-        generator.ids_issued.increment();
-        generator.last_id.set(id);
-        Ok(id)
+        Ok(generator.count(id))
     }
 }
 

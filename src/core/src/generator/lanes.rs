@@ -7,6 +7,7 @@ use crate::layout::{Layout, MAX_SEQUENCE_BITS, Tick};
 use crate::sync::{AtomicU64, SeqCst, Table, table_len};
 
 const LANES_PER_TICK: usize = table_len(512);
+const LANES: usize = LANES_PER_TICK * Tick::ALL.len();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position(u64);
@@ -59,14 +60,19 @@ impl Lane {
 }
 
 #[derive(Default)]
-pub struct Lanes([Table<Lane, LANES_PER_TICK>; Tick::ALL.len()]);
+pub struct Lanes(Table<Lane, LANES>);
 
 impl Lanes {
     /// Neighbouring shards, and one shard's layouts of different widths, get different lanes.
     #[inline]
-    pub fn lane(&self, layout: &Layout, shard: i64) -> &Lane {
-        let index = shard as usize + 23 * layout.sequence_bits() as usize;
-        &self.0[layout.tick() as usize].0[index % LANES_PER_TICK]
+    pub fn index(&self, layout: &Layout, shard: i64) -> usize {
+        let hash = shard as usize + 23 * layout.sequence_bits() as usize;
+        layout.tick() as usize * LANES_PER_TICK + hash % LANES_PER_TICK
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &Lane {
+        &self.0.0[index % LANES]
     }
 
     /// The latest time claimed. It writes each word, which orders it against every claim.
@@ -87,8 +93,8 @@ impl Lanes {
 
     fn latest(&self, visit: impl Fn(&AtomicU64) -> u64) -> i64 {
         let mut latest = 0;
-        for (tick, lanes) in Tick::ALL.into_iter().zip(&self.0) {
-            for lane in &lanes.0 {
+        for (tick, lanes) in Tick::ALL.into_iter().zip(self.0.0.chunks(LANES_PER_TICK)) {
+            for lane in lanes {
                 latest = latest.max(Position(visit(&lane.0)).tick() * tick.ms());
             }
         }

@@ -8,12 +8,14 @@ mod issue;
 mod lanes;
 mod obstacle;
 mod permit;
+mod shortcut;
 mod status;
 mod timeline;
 
 pub use backend::{Counts, Generator};
 pub use fence::WINDOW_MS;
 pub use host::{Clock, Fence, Host, Notice, Wait};
+pub use shortcut::Shortcut;
 pub use status::{ShardSource, Status};
 pub(crate) use timeline::Now;
 
@@ -65,6 +67,7 @@ impl Shared {
 pub struct Issuer<'a, H> {
     pub shared: &'a Shared,
     pub generator: &'a Generator,
+    pub shortcut: &'a Shortcut,
     pub settings: &'a Settings,
     pub host: &'a H,
 }

@@ -29,7 +29,7 @@ impl<H: Host> Issuer<'_, H> {
     }
 
     pub(super) fn renew_permit(self) -> Result<()> {
-        let Self { shared, generator, settings, host } = self;
+        let Self { shared, generator, settings, host, .. } = self;
         if self.permit_is_stale() {
             self.check_settings()?;
         }

@@ -5,6 +5,7 @@ mod fields;
 mod presets;
 mod text;
 
+pub use bytes::StoredLayout;
 pub use fields::Fields;
 pub use presets::*;
 
@@ -35,7 +36,12 @@ impl Tick {
 
     #[inline]
     pub const fn ms(self) -> i64 {
-        [1, 10, 100, 1000][self as usize]
+        match self {
+            Tick::Ms1 => 1,
+            Tick::Ms10 => 10,
+            Tick::Ms100 => 100,
+            Tick::Ms1000 => 1000,
+        }
     }
 
     /// The Unix tick that holds `ms`. Constant divisors keep a division out of the hot path.

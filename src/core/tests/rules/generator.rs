@@ -1,4 +1,4 @@
-use crate::support::{Machine, Run, START_MS, narrow, settings};
+use crate::support::{Machine, Next, Run, START_MS, narrow, settings};
 use proptest::prelude::*;
 use snowflake_id_core::generator::{Clock, Fence, Notice};
 use snowflake_id_core::layout::TWITTER;

@@ -1,4 +1,4 @@
-use crate::support::{Etcd, Machine, Network, Run, START_MS, narrow, pooled};
+use crate::support::{Etcd, Machine, Network, Next, Run, START_MS, narrow, pooled};
 use proptest::prelude::*;
 use snowflake_id_core::Error;
 use snowflake_id_core::lease::{Keeper, Problem, Record};

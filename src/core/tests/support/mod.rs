@@ -2,7 +2,9 @@
 
 #![allow(dead_code)]
 
-use snowflake_id_core::generator::{Clock, Fence, Generator, Host, Issuer, Notice, Shared, Wait};
+use snowflake_id_core::generator::{
+    Clock, Fence, Generator, Host, Issuer, Notice, Shared, Shortcut, Wait,
+};
 use snowflake_id_core::lease::{Problem, Store, Swap};
 use snowflake_id_core::settings::{ClockPolicy, Settings};
 use snowflake_id_core::time::DAY_MS;
@@ -118,15 +120,32 @@ impl Fence for Machine {
     }
 }
 
+pub trait Next {
+    /// As the extension issues: by the shortcut if it can.
+    fn next(self, layout: Layout, shard: Option<i64>) -> Result<i64>;
+}
+
+impl Next for Issuer<'_, Machine> {
+    fn next(self, layout: Layout, shard: Option<i64>) -> Result<i64> {
+        let layout = layout.into();
+        self.next_in_open_tick(layout, shard).map_or_else(|| self.open_tick(layout, shard), Ok)
+    }
+}
+
 /// One run of a server, with two backends.
 pub struct Run {
     pub shared: Box<Shared>,
     generators: [Generator; 2],
+    shortcuts: [Shortcut; 2],
 }
 
 impl Run {
     pub fn start(machine: &Machine, token: u128) -> Self {
-        let run = Self { shared: Box::default(), generators: Default::default() };
+        let run = Self {
+            shared: Box::default(),
+            generators: Default::default(),
+            shortcuts: Default::default(),
+        };
         run.shared.start(machine, token);
         run.generators.iter().for_each(|generator| generator.attach(1));
         run
@@ -138,7 +157,13 @@ impl Run {
         host: &'a Machine,
         settings: &'a Settings,
     ) -> Issuer<'a, Machine> {
-        Issuer { shared: &self.shared, generator: &self.generators[index], settings, host }
+        Issuer {
+            shared: &self.shared,
+            generator: &self.generators[index],
+            shortcut: &self.shortcuts[index],
+            settings,
+            host,
+        }
     }
 }
 
