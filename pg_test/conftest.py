@@ -1,6 +1,7 @@
 import itertools
 
 import pytest
+
 from harness.etcd import Etcd
 from harness.installation import Installation
 from harness.server import Server

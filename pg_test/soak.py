@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import psycopg
+from numpy.typing import NDArray
+
 from harness.installation import Installation
 from harness.server import Server
 from harness.session import Session
 from harness.system import scratch_folder
-from numpy.typing import NDArray
 
 # For each layout, the IDs in a call. The narrow ones wait for ticks all the time.
 BATCHES = {"twitter": 40_000, "instagram": 10_000, "js53": 2000, "sonyflake": 400}

@@ -15,7 +15,8 @@ WIDE = "snowflake_layout(1288834974657, shard_bits => 1, sequence_bits => 21)"
 SETUP = """
     CREATE SEQUENCE plain; CREATE SEQUENCE cached CACHE 1000; CREATE SEQUENCE counter;
     CREATE FUNCTION plpgsql_id() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN
-        RETURN ((date_part('epoch', clock_timestamp()) * 1000)::bigint - 1314220021721 << 23) + 1024 + nextval('counter') % 1024;
+        RETURN ((date_part('epoch', clock_timestamp()) * 1000)::bigint - 1314220021721 << 23)
+            + 1024 + nextval('counter') % 1024;
     END $$"""
 OURS = {
     "snowflake_nextval()": "snowflake_nextval()",
@@ -34,7 +35,10 @@ OTHERS = {
 }
 SLOW = {"PL/pgSQL function": "plpgsql_id()", "gen_random_uuid()": "gen_random_uuid()"}
 # Measured where the server has them: by extension, a name and a call.
-EXTENSIONS = {"snowflake": ("pgEdge snowflake", "snowflake.nextval('edge')"), "pg_uuidv7": ("pg_uuidv7", "uuid_generate_v7()")}
+EXTENSIONS = {
+    "snowflake": ("pgEdge snowflake", "snowflake.nextval('edge')"),
+    "pg_uuidv7": ("pg_uuidv7", "uuid_generate_v7()"),
+}
 
 
 def loop(call: str, rows: int) -> str:

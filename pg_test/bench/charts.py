@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from harness.system import REPOSITORY
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from harness.system import REPOSITORY
 
 from .measure import progress
 

@@ -41,7 +41,9 @@ def main() -> None:
                 density = session.value("SELECT avg_leaf_density FROM pgstatindex('t_pkey')")
                 first, last = (f"{round(rates[name][end], -3):,.0f}" for end in (0, -1))
                 wal_mb = sum(it.wal_mb for it in loads)
-                table.append((name, first, last, f"{loads[-1].index_mb:.0f} MB", f"{density:.0f}%", f"{wal_mb:,.0f} MB"))
+                table.append(
+                    (name, first, last, f"{loads[-1].index_mb:.0f} MB", f"{density:.0f}%", f"{wal_mb:,.0f} MB")
+                )
         finally:
             server.destroy()
     charts.insert_rates([batch * done / 1e6 for done in range(1, BATCHES + 1)], rates)

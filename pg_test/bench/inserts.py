@@ -90,4 +90,6 @@ def first_after_idle_us(server: Server, rounds: int) -> dict[str, float]:
         time.sleep(1.05)
         return seconds(session, insert) * 1e6
 
-    return medians(interleave("after an idle second", rounds, {name: partial(trial, key) for name, key in KEYS.items()}))
+    return medians(
+        interleave("after an idle second", rounds, {name: partial(trial, key) for name, key in KEYS.items()})
+    )

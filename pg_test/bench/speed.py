@@ -29,7 +29,12 @@ def share(work: str, ours: float, rival: str, theirs: float, form: str) -> Row:
 def call_rows(server: Server, leased: Server) -> Iterator[Row]:
     ns = calls.one_session(server, leased, rounds=11)
     decoders = ["SQL with to_timestamp", "SQL with an interval"]
-    pairs = [(PLAIN, SNOWFLAKE_RIVALS), ("uuid_v7()", UUID_RIVALS), ("gen_ulid()", ["uuidv7()"]), ("snowflake_time()", decoders)]
+    pairs = [
+        (PLAIN, SNOWFLAKE_RIVALS),
+        ("uuid_v7()", UUID_RIVALS),
+        ("gen_ulid()", ["uuidv7()"]),
+        ("snowflake_time()", decoders),
+    ]
     for ours, rivals in pairs:
         yield from (faster(ours, ns[ours], rival, ns[rival]) for rival in rivals if rival in ns)
     yield share(PLAIN, ns[PLAIN], "clock_timestamp()", ns["clock_timestamp()"], "{:.0f} ns")
@@ -52,7 +57,13 @@ def insert_rows(server: Server) -> Iterator[Row]:
         yield share("its index", ours.index_mb, "bigserial", serial.index_mb, "{:.1f} MB")
     for clients in (1, 2, 8):
         runs = inserts.single_rows(server, clients, rounds=5)
-        yield share(f"single rows, pgbench -c{clients}", runs["ours"].per_second, "bigserial", runs["bigserial"].per_second, "{:,.0f}/s")
+        yield share(
+            f"single rows, pgbench -c{clients}",
+            runs["ours"].per_second,
+            "bigserial",
+            runs["bigserial"].per_second,
+            "{:,.0f}/s",
+        )
         tails = {name: f"{it.p50_us:.0f}, {it.p99_us:.0f}, {it.p999_us:.0f} us" for name, it in runs.items()}
         yield "its p50, p99, p99.9", tails["ours"], f"bigserial: {tails['bigserial']}", ""
     idle = inserts.first_after_idle_us(server, rounds=9)

@@ -9,9 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 import sqlalchemy
+
 from harness import manual
 from harness.session import Session
 from harness.system import REPOSITORY, as_server_user, eventually, private_file, run
+
+ORDER = "from django.db import models\nclass Order(models.Model):\n"
 
 
 def recipe(name):
@@ -34,18 +37,22 @@ def django(tmp_path, shared_server, db):
     return manage
 
 
-def test_django(django, db):
-    models = recipe("django")
+def test_django(django, db, tmp_path):
+    db.run("DROP EXTENSION snowflake_id")
+    models = ORDER + "    id = models.BigAutoField(primary_key=True)\n    item = models.TextField()"
     django(models, "makemigrations", "shop")
+    (tmp_path / "shop/migrations/0002_snowflake.py").write_text(recipe("django"))
     django(models, "migrate")
     assert django(models, "makemigrations", "--check") == "No changes detected"
-    script = "print([Order.objects.create(item='a').id] + [o.id for o in Order.objects.bulk_create([Order(item='b'), Order(item='c')])])"
+    script = """
+made = [Order.objects.create(item='a'), *Order.objects.bulk_create([Order(item='b'), Order(item='c')])]
+print([order.id for order in made])"""
     ids = json.loads(django(models, "shell", "-v0", "-c", script))
     assert db.rows("SELECT id, snowflake_shard(id) FROM shop_order ORDER BY item") == [(one, 37) for one in ids]
 
 
 def test_a_32_bit_django_field_misses_adopted_keys_until_it_is_widened(django, db):
-    old = "from django.db import models\nclass Order(models.Model):\n    id = models.AutoField(primary_key=True)"
+    old = ORDER + "    id = models.AutoField(primary_key=True)"
     django(old, "makemigrations", "shop")
     django(old, "migrate")
     db.run("SELECT snowflake_adopt('shop_order', 'id')")
@@ -61,7 +68,9 @@ def test_a_32_bit_django_field_misses_adopted_keys_until_it_is_widened(django, d
 def test_sqlalchemy(shared_server, db):
     names = {"__name__": __name__}
     exec(recipe("sqlalchemy"), names)
-    engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(shared_server.conninfo(db.database)))
+    engine = sqlalchemy.create_engine(
+        "postgresql+psycopg://", creator=lambda: psycopg.connect(shared_server.conninfo(db.database))
+    )
     names["Base"].metadata.create_all(engine)
     statements = []
     sqlalchemy.event.listen(engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
@@ -120,10 +129,14 @@ auth_type = any
 pool_mode = transaction
 default_pool_size = 1
 """
-    pooler = subprocess.Popen(["/usr/sbin/pgbouncer", "-q", private_file(folder / "pgbouncer.ini", config)], **as_server_user())
+    pooler = subprocess.Popen(
+        ["/usr/sbin/pgbouncer", "-q", private_file(folder / "pgbouncer.ini", config)], **as_server_user()
+    )
 
     def client(_):
-        session = eventually(lambda: Session(f"host={folder} port=6432 dbname=app user=any"), ignoring=psycopg.OperationalError)
+        session = eventually(
+            lambda: Session(f"host={folder} port=6432 dbname=app user=any"), ignoring=psycopg.OperationalError
+        )
         for _ in range(100):
             session.fails("55000", "SELECT snowflake_lastval()")
             session.run("BEGIN")

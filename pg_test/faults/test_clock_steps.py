@@ -1,6 +1,7 @@
 import time
 
 import pytest
+
 from harness.ledger import Ledger
 from harness.system import eventually
 

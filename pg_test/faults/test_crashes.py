@@ -1,6 +1,7 @@
 import time
 
 import pytest
+
 from harness.ledger import Ledger
 
 HOUR = 3600

@@ -1,6 +1,6 @@
 from harness.installation import Installation
 from harness.ledger import Ledger
-from harness.system import eventually, private_file, private_folder, run, as_server_user
+from harness.system import as_server_user, eventually, private_file, private_folder, run
 
 HOUR = 3600
 TABLE = "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval())"
@@ -41,7 +41,11 @@ def test_point_in_time_recovery_with_a_slow_clock(new_server, scratch):
     origin = new_server(config={"archive_mode": "on", "archive_command": f"cp %p {archive}/%f"})
     session, ledger = origin.connect(), Ledger()
     session.run(TABLE)
-    recovery = {"restore_command": f"cp {archive}/%f %p", "recovery_target_name": "wanted", "recovery_target_action": "promote"}
+    recovery = {
+        "restore_command": f"cp {archive}/%f %p",
+        "recovery_target_name": "wanted",
+        "recovery_target_action": "promote",
+    }
     recovered = new_server(clock=-HOUR, config=recovery, start=False).copy_from(origin)
     ledger.record(session, INSERT)
     session.run("SELECT pg_create_restore_point('wanted')")
@@ -70,7 +74,10 @@ def test_pg_upgrade_from_15_to_18(new_server, scratch):
 
     new.installation.new_data(new.data)
     folders = ["-b", old.installation.bin, "-B", new.installation.bin, "-d", old.data, "-D", new.data]
-    run([new.installation.bin / "pg_upgrade", "-U", "postgres", "--no-sync", *folders], **as_server_user() | {"cwd": new.folder})
+    run(
+        [new.installation.bin / "pg_upgrade", "-U", "postgres", "--no-sync", *folders],
+        **as_server_user() | {"cwd": new.folder},
+    )
     session = new.start().connect()
     assert session.row("SELECT * FROM kept WHERE id = $1", kept[0]) == kept
     assert session.value("SELECT snowflake_backfill('2020-01-01', 9)") == kept[2] + 1

@@ -3,6 +3,7 @@
 import time
 
 import pytest
+
 from harness.ledger import Ledger
 
 HOUR = 3600
@@ -30,7 +31,9 @@ def test_drop_and_create_extension_while_other_sessions_live(new_server):
 
 
 @pytest.mark.parametrize("undo", ["ROLLBACK", "ROLLBACK TO before_alter"])
-@pytest.mark.parametrize("change", ["ALTER SEQUENCE snowflake_fence RESTART", "DROP EXTENSION snowflake_id; CREATE EXTENSION snowflake_id"])
+@pytest.mark.parametrize(
+    "change", ["ALTER SEQUENCE snowflake_fence RESTART", "DROP EXTENSION snowflake_id; CREATE EXTENSION snowflake_id"]
+)
 def test_a_rolled_back_change_of_the_fence(new_server, change, undo):
     server = frozen_server(new_server)
     session, ledger = server.connect(), Ledger()
@@ -83,7 +86,9 @@ def test_an_owner_who_is_no_superuser_dumps_and_restores(new_server, custom_form
     for server in (old, new):
         server.psql("CREATE ROLE owner LOGIN; CREATE DATABASE app OWNER owner")
     session, ledger = old.connect("app", "owner"), Ledger("discord")
-    session.run("CREATE EXTENSION snowflake_id; CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval('discord'))")
+    session.run(
+        "CREATE EXTENSION snowflake_id; CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval('discord'))"
+    )
     insert = "INSERT INTO t SELECT FROM generate_series(1, 100) RETURNING id"
     ledger.record(session, insert)
     ledger.issue(session)

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
+
 from harness.ledger import Ledger
 from harness.system import eventually
 
@@ -85,7 +86,12 @@ def test_a_layout_warns_for_five_years_and_then_fails(new_server):
     layout = '{"epoch_ms": 0, "time_bits": 31, "shard_bits": 31, "sequence_bits": 1, "tick_ms": 1000}'
     server = new_server(clock="2033-01-01 00:00:00", max_clock_jump="3650d")
     session, ledger = server.connect(), Ledger(layout)
-    for clock, warnings in [("2033-01-01 00:00:00", 0), ("2033-02-01 00:00:00", 1), ("2033-02-01 00:59:00", 1), ("2038-01-19 03:14:07", 2)]:
+    for clock, warnings in [
+        ("2033-01-01 00:00:00", 0),
+        ("2033-02-01 00:00:00", 1),
+        ("2033-02-01 00:59:00", 1),
+        ("2038-01-19 03:14:07", 2),
+    ]:
         server.set_clock(clock)
         ledger.issue(server.connect(), 2)
         assert server.log().count("runs out at 2038-01-19 03:14:08") == warnings
@@ -108,7 +114,9 @@ def test_500_connections_and_reused_slots_keep_the_totals(new_server, preload):
         assert sorted(rows) == sorted((session.pid, 100) for session in sessions)
         for session in sessions:
             session.close()
-        eventually(lambda: watcher.value("SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'") == 1)
+        eventually(
+            lambda: watcher.value("SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'") == 1
+        )
         assert watcher.rows("SELECT FROM snowflake_backends WHERE last_id IS NOT NULL") == []
         assert watcher.status("ids_issued") == wave * 50000
     ledger.check()

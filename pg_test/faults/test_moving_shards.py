@@ -15,7 +15,9 @@ def test_the_manuals_move_to_a_slower_clock_while_a_statement_still_inserts(new_
         server.psql("CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval_for(7, 'instagram'))")
     ledger, straggler = Ledger(), old.connect()
     with ThreadPoolExecutor() as pool:
-        slow_insert = "INSERT INTO t SELECT FROM generate_series(1, 100) n WHERE pg_sleep(n * 0 + 0.04) IS NOT NULL RETURNING id"
+        slow_insert = (
+            "INSERT INTO t SELECT FROM generate_series(1, 100) n WHERE pg_sleep(n * 0 + 0.04) IS NOT NULL RETURNING id"
+        )
         pool.submit(ledger.record, straggler, slow_insert)
         eventually(lambda: old.ask("SELECT ids_issued FROM snowflake_status"))
         step(old, "move-stop")
@@ -31,9 +33,15 @@ def test_two_servers_merge_into_a_third_by_logical_replication(new_server):
     *publishers, merged = [new_server(shard_id=shard, config={"wal_level": "logical"}) for shard in (1, 2, 3)]
     ledger = Ledger()
     for server in (*publishers, merged):
-        server.psql("CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval()); CREATE PUBLICATION feed FOR TABLE t")
+        server.psql(
+            "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval()); CREATE PUBLICATION feed FOR TABLE t"
+        )
     insert = "INSERT INTO t SELECT FROM generate_series(1, 20) RETURNING id"
-    with ledger.writers(publishers[0], 2, insert), ledger.writers(publishers[1], 2, insert), ledger.writers(merged, 2, insert):
+    with (
+        ledger.writers(publishers[0], 2, insert),
+        ledger.writers(publishers[1], 2, insert),
+        ledger.writers(merged, 2, insert),
+    ):
         for server in publishers:
             merged.psql(f"CREATE SUBSCRIPTION from_{server.port} CONNECTION $${server.conninfo()}$$ PUBLICATION feed")
         ledger.await_calls(300)

@@ -115,8 +115,8 @@ class Server:
         run(["rm", "-rf", self.folder])
 
     def conninfo(self, database: str = "postgres", user: str = "postgres", options: str = "") -> str:
-        place = {"host": str(self.folder), "port": self.port, "client_encoding": "UTF8"}
-        return psycopg.conninfo.make_conninfo("", dbname=database, user=user, options=options, **place)
+        place = f"host={self.folder} port={self.port} client_encoding=UTF8"
+        return psycopg.conninfo.make_conninfo(place, dbname=database, user=user, options=options)
 
     def connect(self, database: str = "postgres", user: str = "postgres", options: str = "") -> Session:
         self._sessions.append(session := Session(self.conninfo(database, user, options)))
@@ -135,7 +135,7 @@ class Server:
         return session
 
     def psql(self, script: str, database: str = "postgres", user: str = "postgres") -> str:
-        command = [self.installation.bin / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", self.conninfo(database, user)]
+        command = [f"{self.installation.bin}/psql", "-XqAt", "-v", "ON_ERROR_STOP=1", self.conninfo(database, user)]
         return run(command, input=script, **as_server_user())
 
     def dump(self, database: str, *options: str, user: str = "postgres") -> str:

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import psycopg
 import pytest
+
 from harness.ledger import Ledger
 from harness.system import eventually
 
@@ -24,7 +25,9 @@ def test_five_servers_at_once_get_five_shards(new_member):
     assert ledger.errors == [] and [server.ask(WORKERS) for server in servers] == [1] * 5
 
     fleet = servers[0].connect().rows("SELECT shard_id, host, ceiling > now() FROM snowflake_leases()")
-    assert fleet == sorted((shard, f"{socket.gethostname()}:{it.port}", True) for shard, it in zip(shards, servers, strict=False))
+    assert fleet == sorted(
+        (shard, f"{socket.gethostname()}:{it.port}", True) for shard, it in zip(shards, servers, strict=False)
+    )
     error = new_member(lease_pool="10-14").connect().fails("55000", OWN_SHARD)
     assert "pool exhausted" in error.message_primary
 
@@ -34,7 +37,9 @@ def test_a_preloaded_server_leases_before_any_call_and_shows_it(new_member, etcd
     eventually(lambda: etcd.record(32))
     session = server.connect()
     assert session.row("SELECT datacenter_id, worker_id FROM snowflake_decode(snowflake_nextval())") == (1, 0)
-    shard, source, until, left = session.row("SELECT shard_id, shard_source, lease_until, lease_left_ms FROM snowflake_status")
+    shard, source, until, left = session.row(
+        "SELECT shard_id, shard_source, lease_until, lease_left_ms FROM snowflake_status"
+    )
     assert (shard, source) == (32, "lease") and 30_000 < left <= 60_000
     assert round(until.timestamp() * 1000) == etcd.record(32)["ceiling_ms"]
     status, detail = session.row("SELECT status, detail FROM snowflake_health() WHERE check_name = 'lease'")
@@ -43,7 +48,11 @@ def test_a_preloaded_server_leases_before_any_call_and_shows_it(new_member, etcd
 
 def test_without_endpoints_there_is_no_worker(new_server):
     server = new_server(config=PRELOAD, lease_pool="0-9", logical_shards="0-9")
-    assert (server.ask(OWN_SHARD), server.ask(WORKERS), server.ask("SELECT count(*) FROM snowflake_leases()")) == (1, 0, 0)
+    assert (server.ask(OWN_SHARD), server.ask(WORKERS), server.ask("SELECT count(*) FROM snowflake_leases()")) == (
+        1,
+        0,
+        0,
+    )
 
 
 def test_a_clone_takes_another_shard(new_member):
@@ -89,7 +98,9 @@ def test_ten_servers_with_ever_slower_clocks_share_a_pool_of_two(new_member):
     for turn in range(10):
         server = new_member(clock=-600 * turn, lease_pool="0-1", lease_ttl="2s")
         session = server.connect()
-        shard = eventually(lambda s=session: s.row("SELECT snowflake_shard(snowflake_nextval())"), ignoring=psycopg.Error)[0]
+        shard = eventually(
+            lambda s=session: s.row("SELECT snowflake_shard(snowflake_nextval())"), ignoring=psycopg.Error
+        )[0]
         ledgers[shard].issue(session, 3000)
         server.stop("immediate" if turn % 3 else "fast")
     for ledger in ledgers:
@@ -119,7 +130,11 @@ def test_settings_take_effect_on_reload(new_server, etcd):
     ]:
         server.set(**settings)
         wanted = (shard, source)
-        eventually(lambda w=wanted: ledger.issue(session) and session.row("SELECT shard_id, shard_source FROM snowflake_status") == w)
+        eventually(
+            lambda w=wanted: (
+                ledger.issue(session) and session.row("SELECT shard_id, shard_source FROM snowflake_status") == w
+            )
+        )
         assert session.value(OWN_SHARD) == shard
     ledger.check()
     assert [etcd.record(shard)["holder"] for shard in (6, 7)] == [None, None]

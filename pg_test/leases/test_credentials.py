@@ -3,6 +3,7 @@ import ssl
 import psycopg
 import pytest
 import trustme
+
 from harness.etcd import PREFIX, encoded
 from harness.system import eventually, free_port, private_file, private_folder
 
@@ -40,7 +41,9 @@ def tls(scratch, new_etcd):
         "etcd_key_file": certificate.private_key_pem.bytes(),
     }
     files = {name: private_file(folder / name, content) for name, content in contents.items()}
-    options = [f"--{it}={file}" for it, file in zip(["trusted-ca-file", "cert-file", "key-file"], files.values(), strict=True)]
+    options = [
+        f"--{it}={file}" for it, file in zip(["trusted-ca-file", "cert-file", "key-file"], files.values(), strict=True)
+    ]
     context = ssl.create_default_context()
     authority.configure_trust(context)
     certificate.configure_cert(context)
@@ -95,7 +98,9 @@ def test_a_password_from_a_file_that_nothing_shows(new_member, etcd):
     visitor = server.connect(user="visitor")
     visitor.next_id()
     visitor.fails("42501", "SHOW snowflake_id.etcd_password_file")
-    shown = server.psql("TABLE snowflake_status; SELECT snowflake_health(), snowflake_leases(); SHOW ALL") + server.log()
+    shown = (
+        server.psql("TABLE snowflake_status; SELECT snowflake_health(), snowflake_leases(); SHOW ALL") + server.log()
+    )
     assert "horse" not in shown
 
 

@@ -5,10 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
+
 from harness.system import eventually
 
 ISSUE = "SELECT snowflake_nextval()"
-HELD = json.dumps({"format": 1, "holder": "x", "host": "rival", "floor_ms": 0, "ceiling_ms": 2**42, "ttl_ms": 86400000, "beat": 1})
+HELD = json.dumps(
+    {"format": 1, "holder": "x", "host": "rival", "floor_ms": 0, "ceiling_ms": 2**42, "ttl_ms": 86400000, "beat": 1}
+)
 
 
 @pytest.mark.parametrize("user", ["postgres", "visitor"])
@@ -25,7 +28,9 @@ def test_emptying_the_endpoints_before_the_library_loads(new_member, etcd, user)
 
 
 def test_invalid_endpoints_in_the_file_do_not_mean_no_etcd(new_server, etcd):
-    server = new_server(etcd_endpoints=etcd.endpoints.removeprefix("http://"), config={"shared_preload_libraries": "snowflake_id"})
+    server = new_server(
+        etcd_endpoints=etcd.endpoints.removeprefix("http://"), config={"shared_preload_libraries": "snowflake_id"}
+    )
     session = server.connect()
     assert "snowflake_id.etcd_endpoints" in session.fails("55000", ISSUE).message_primary
     server.set(etcd_endpoints=etcd.endpoints)
@@ -35,13 +40,20 @@ def test_invalid_endpoints_in_the_file_do_not_mean_no_etcd(new_server, etcd):
 @pytest.mark.parametrize("pinned", [None, 5])
 def test_a_session_with_another_shard_is_refused(new_member, pinned):
     server = new_member(shard_id=pinned, lease_pool="5")
-    server.psql("CREATE ROLE visitor LOGIN; CREATE ROLE special LOGIN; ALTER ROLE special SET snowflake_id.shard_id = 7")
+    server.psql(
+        "CREATE ROLE visitor LOGIN; CREATE ROLE special LOGIN; ALTER ROLE special SET snowflake_id.shard_id = 7"
+    )
     option = "-c snowflake_id.shard_id=7"
     session = server.connect()
     session.next_id()
     session.fails("55000", "SELECT snowflake_nextval_for(7)")
     session.run("SET snowflake_id.shard_id = 7")
-    for refused in [session, server.connect(user="special"), server.connect(options=option), server.connect(user="visitor", options=option)]:
+    for refused in [
+        session,
+        server.connect(user="special"),
+        server.connect(options=option),
+        server.connect(user="visitor", options=option),
+    ]:
         refused.fails("55000", ISSUE)
         refused.fails("55000", "SELECT snowflake_nextval_for(7)")
 
@@ -53,7 +65,10 @@ def test_a_pool_that_overlaps_the_logical_shards_is_refused(new_member, etcd, se
     for call in [ISSUE, "SELECT snowflake_nextval_for(150)"]:
         assert "shard 100" in session.fails("55000", call).message_primary
     server.set(lease_pool="0-99", shard_id=None)
-    assert session.row("SELECT snowflake_shard(snowflake_nextval()), snowflake_shard(snowflake_nextval_for(150))") == (0, 150)
+    assert session.row("SELECT snowflake_shard(snowflake_nextval()), snowflake_shard(snowflake_nextval_for(150))") == (
+        0,
+        150,
+    )
     session.fails("22023", "SELECT snowflake_backfill('2020-01-01', 99)")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+
 from harness.ledger import Ledger
 from harness.system import eventually
 
@@ -130,7 +131,10 @@ def test_garbage_is_never_claimed_or_overwritten(new_member, etcd):
     garbage = ["not json", "", '{"format": 2}']
     for shard, value in enumerate(garbage):
         etcd.put(shard, value)
-    pooled, pinned = new_member(lease_pool="0-3", lease_ttl="1s").connect(), new_member(shard_id=0, lease_ttl="1s").connect()
+    pooled, pinned = (
+        new_member(lease_pool="0-3", lease_ttl="1s").connect(),
+        new_member(shard_id=0, lease_ttl="1s").connect(),
+    )
     assert pooled.value("SELECT snowflake_shard(snowflake_nextval())") == 3
     assert pooled.rows("SELECT * FROM snowflake_leases() LIMIT 3") == [(shard, None, None) for shard in range(3)]
     etcd.put(3, "scribbled")

@@ -4,6 +4,7 @@ import os
 import tarfile
 
 import pytest
+
 from harness import manual
 from harness.installation import Installation
 from harness.system import REPOSITORY, run
@@ -28,7 +29,7 @@ def bare(scratch):
 
 def check_the_readme_without_the_checkout(new_server, installation):
     server = new_server(installed=installation, shard_id=None, start=False)
-    hide = f'mount -t tmpfs none "$0" 2>/dev/null; test ! -e "$0/Makefile" && exec "$@"'
+    hide = 'mount -t tmpfs none "$0" 2>/dev/null; test ! -e "$0/Makefile" && exec "$@"'
     server.launcher = ["unshare", "--map-current-user", "--keep-caps", "--mount", "sh", "-c", hide, str(REPOSITORY)]
     manual.run_sql(server.start(), manual.sql_of("README.md"))
     assert server.ask(f"SELECT pg_stat_file('{REPOSITORY}/Makefile', true) IS NULL")
@@ -58,12 +59,14 @@ def test_make_install_and_uninstall_with_destdir(tmp_path):
         return {file.name for file in tmp_path.rglob("*") if file.is_file()}
 
     make("install", f"DESTDIR={tmp_path}/a b")
-    assert FILES <= installed()
+    assert installed() >= FILES
     make("uninstall", f"DESTDIR={tmp_path}/a b")
     assert installed() == set()
 
 
 def test_make_demo_and_make_psql():
     assert make("demo").count("|       37 |") == 3
-    prompt = run(["make", "-s", "-C", REPOSITORY, "psql"], input="SELECT 'shard ' || snowflake_shard(snowflake_nextval());")
+    prompt = run(
+        ["make", "-s", "-C", REPOSITORY, "psql"], input="SELECT 'shard ' || snowflake_shard(snowflake_nextval());"
+    )
     assert "shard 37" in prompt

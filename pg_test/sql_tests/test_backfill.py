@@ -12,7 +12,9 @@ def backfill(session, count, at=AT, layout="twitter"):
 
 def test_rows_keep_their_own_times(db):
     times = [AT + timedelta(days=days) for days in (5, 0, 9, 0)]
-    rows = db.rows("SELECT d.* FROM unnest($1::timestamptz[]) at, snowflake_decode(snowflake_backfill(at, 900)) d", times)
+    rows = db.rows(
+        "SELECT d.* FROM unnest($1::timestamptz[]) at, snowflake_decode(snowflake_backfill(at, 900)) d", times
+    )
     assert [(row[0], row[1], row[4]) for row in rows] == list(zip(times, [900] * 4, [0, 0, 0, 1], strict=True))
 
 
@@ -52,7 +54,8 @@ def test_execute_is_the_only_grant_needed(shared_server, db, new_role):
 
 
 def test_refusals(db, new_role):
-    db.run(f"ALTER ROLE {new_role()} IN DATABASE {db.database} SET snowflake_id.shard_id = 901; SET snowflake_id.shard_id = 902")
+    db.run(f"ALTER ROLE {new_role()} IN DATABASE {db.database} SET snowflake_id.shard_id = 901")
+    db.run("SET snowflake_id.shard_id = 902")
     for sqlstate, at, shard in [
         ("22023", "tomorrow", 900),
         ("22023", "infinity", 900),

@@ -70,7 +70,9 @@ def test_table_rewrites_give_each_row_its_key(db, call, key, fired_by):
 
 def test_sql_gets_no_key_from_a_twin(db):
     """Some versions let an untyped NULL pass for internal, so each twin must be strict as well."""
-    twins = r"SELECT proisstrict, proargtypes[pronargs - 1]::regtype::text FROM pg_proc WHERE proname LIKE '%\_for\_copy'"
+    twins = (
+        r"SELECT proisstrict, proargtypes[pronargs - 1]::regtype::text FROM pg_proc WHERE proname LIKE '%\_for\_copy'"
+    )
     assert db.rows(twins) == [(True, "internal")] * len(DEFAULTS)
 
 

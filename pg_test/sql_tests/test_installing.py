@@ -26,7 +26,8 @@ def test_an_owner_installs_it_anywhere_and_any_role_uses_the_defaults(shared_ser
     owner.run(f"BEGIN; SET search_path = public; CREATE EXTENSION snowflake_id SCHEMA {SCHEMA}")
     assert owner.value("SHOW search_path") == "public"
     owner.run(f"""
-        CREATE TABLE t (id bigint PRIMARY KEY DEFAULT {SCHEMA}.snowflake_nextval(), ref uuid DEFAULT {SCHEMA}.uuid_v7());
+        CREATE TABLE t (id bigint PRIMARY KEY DEFAULT {SCHEMA}.snowflake_nextval(),
+            ref uuid DEFAULT {SCHEMA}.uuid_v7());
         INSERT INTO t DEFAULT VALUES; GRANT INSERT ON t TO {writer}; COMMIT""")
     session = shared_server.connect(db.database, writer)
     session.run("SELECT pg_sleep(1); INSERT INTO t DEFAULT VALUES")
@@ -73,7 +74,9 @@ def test_privileged_functions_are_revoked_from_public(shared_server, db, new_rol
     for call in ["leases()", "advance(1)", "accept_clock()", "reset_clock()", "backfill(now(), 999)"]:
         session.fails("42501", f"SELECT snowflake_{call}")
     session.fails("42501", "SELECT setval('snowflake_fence', 1)")
-    session.run("SELECT snowflake_nextval(); TABLE snowflake_status; TABLE snowflake_layouts; SELECT snowflake_health()")
+    session.run(
+        "SELECT snowflake_nextval(); TABLE snowflake_status; TABLE snowflake_layouts; SELECT snowflake_health()"
+    )
     session.fails("42501", "SET snowflake_id.shard_id = 5")
 
 

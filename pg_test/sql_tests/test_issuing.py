@@ -2,6 +2,7 @@ import uuid
 from contextlib import ExitStack
 
 import pytest
+
 from harness.ledger import Ledger
 from harness.system import eventually
 

@@ -31,7 +31,9 @@ def test_known_values(db):
 
 def test_argument_names(db):
     made = "snowflake_make(created_at => '2024-01-01 00:00:00.019999Z', shard_id => 9, sequence => 3, layout => $1)"
-    row = db.row(f"SELECT created_at, shard_id, sequence FROM snowflake_decode(id => {made}, layout => $1)", "sonyflake")
+    row = db.row(
+        f"SELECT created_at, shard_id, sequence FROM snowflake_decode(id => {made}, layout => $1)", "sonyflake"
+    )
     assert row == (datetime(2024, 1, 1, 0, 0, 0, 10000, UTC), 9, 3)
 
 
@@ -92,7 +94,10 @@ def test_a_typo_fails_at_create_table_and_lists_the_presets(db):
     error = db.fails("22P02", "CREATE TABLE t (id bigint DEFAULT snowflake_nextval('dicsord'))")
     assert "dicsord" in error.message_primary and all(name in error.message_hint for name in PRESETS)
     db.run("CREATE TABLE t (id bigint DEFAULT snowflake_nextval(' Discord\r\n'))")
-    assert db.value("SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef") == "snowflake_nextval('discord'::snowflake_layout)"
+    assert (
+        db.value("SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef")
+        == "snowflake_nextval('discord'::snowflake_layout)"
+    )
 
 
 def test_json(db):

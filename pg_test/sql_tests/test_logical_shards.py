@@ -1,6 +1,7 @@
 import re
 
 import pytest
+
 from harness.ledger import Ledger
 
 SHARD_COUNTS = {"twitter": 1024, "discord": 1024, "instagram": 8192, "sonyflake": 65536, "pgedge": 1024, "js53": 32}
@@ -48,7 +49,8 @@ def test_partitioning_by_the_shard_in_the_key(db, preset):
     for remainder in range(7):
         db.run(f"CREATE TABLE t{remainder} PARTITION OF t FOR VALUES WITH (MODULUS 7, REMAINDER {remainder})")
     shards = [*range(16), SHARD_COUNTS[preset] - 1]
-    insert = "INSERT INTO t SELECT snowflake_make(now(), s, 99, $2) FROM unnest($1::int[]) s RETURNING id, tableoid::regclass::text"
+    insert = """INSERT INTO t SELECT snowflake_make(now(), s, 99, $2) FROM unnest($1::int[]) s
+        RETURNING id, tableoid::regclass::text"""
     rows = db.rows(insert, shards, preset)
     assert [table for _, table in rows] == [f"t{shard % 7}" for shard in shards]
     for one, table in rows:

@@ -6,8 +6,8 @@ import re
 import pytest
 
 RELATIONS = """
-    SELECT c.oid::regclass::text FROM pg_class c WHERE relkind IN ('r', 'p', 'v', 'm') AND relispopulated AND c.oid >= 16384
-        AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')"""
+    SELECT c.oid::regclass::text FROM pg_class c WHERE relkind IN ('r', 'p', 'v', 'm') AND relispopulated
+        AND c.oid >= 16384 AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')"""
 
 
 class Migration:
@@ -66,8 +66,9 @@ def migration(shared_server, db):
 
 
 def narrow_columns(db):
-    narrow = "SELECT table_name || '.' || column_name FROM information_schema.columns WHERE data_type IN ('integer', 'smallint')"
-    return set(db.column(narrow + " AND table_schema = 'public' AND table_name NOT LIKE 'snowflake%'"))
+    narrow = """SELECT table_name || '.' || column_name FROM information_schema.columns
+        WHERE data_type IN ('integer', 'smallint') AND table_schema = 'public' AND table_name NOT LIKE 'snowflake%'"""
+    return set(db.column(narrow))
 
 
 @pytest.mark.parametrize(
@@ -110,9 +111,11 @@ def test_a_shared_sequence_goes_on_serving_the_others(migration, db):
 
 def test_references_are_widened_through_chains_loops_and_composite_keys(migration, db):
     db.run("""
-        CREATE TABLE users (id serial PRIMARY KEY, boss int REFERENCES users ON DELETE SET NULL, age int, UNIQUE (age, id));
+        CREATE TABLE users (id serial PRIMARY KEY, boss int REFERENCES users ON DELETE SET NULL,
+            age int, UNIQUE (age, id));
         CREATE TABLE profiles (user_id bigint PRIMARY KEY REFERENCES users DEFERRABLE);
-        CREATE TABLE avatars (profile smallint REFERENCES profiles ON DELETE CASCADE, size int, PRIMARY KEY (size, profile));
+        CREATE TABLE avatars (profile smallint REFERENCES profiles ON DELETE CASCADE,
+            size int, PRIMARY KEY (size, profile));
         CREATE TABLE crops (size int, owner int, FOREIGN KEY (size, owner) REFERENCES avatars);
         CREATE TABLE ages (who int, age int);
         ALTER TABLE ages ADD CONSTRAINT known FOREIGN KEY (who, age) REFERENCES users (id, age) NOT VALID;
@@ -139,7 +142,8 @@ def test_partitioned_tables(migration, db, kind):
         CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
         CREATE TRIGGER watch AFTER UPDATE OF id ON t FOR EACH ROW EXECUTE FUNCTION pass();
         ALTER TABLE us DISABLE TRIGGER watch;
-        INSERT INTO t (region) VALUES ('eu'), ('us'); INSERT INTO log VALUES (2, 'us'); INSERT INTO pay VALUES (1, 'eu')""")
+        INSERT INTO t (region) VALUES ('eu'), ('us'); INSERT INTO log VALUES (2, 'us');
+        INSERT INTO pay VALUES (1, 'eu')""")
     assert "public.t" in migration.refused("22023", "eu").message_hint
     migration.adopt("t")
     assert narrow_columns(db) == set()
@@ -151,9 +155,13 @@ def test_partitioned_tables(migration, db, kind):
 def test_inherited_tables(migration, db):
     db.run("""
         CREATE TABLE parent (id serial PRIMARY KEY); CREATE TABLE child (PRIMARY KEY (id)) INHERITS (parent);
-        CREATE TABLE toys (child_id int REFERENCES child); INSERT INTO child DEFAULT VALUES; INSERT INTO toys VALUES (1)""")
+        CREATE TABLE grandchild (id int NOT NULL) INHERITS (child); CREATE TABLE plain () INHERITS (child);
+        CREATE TABLE toys (child_id int REFERENCES child);
+        INSERT INTO child DEFAULT VALUES; INSERT INTO toys VALUES (1)""")
     migration.adopt("parent", insert="INSERT INTO child DEFAULT VALUES RETURNING id")
     assert narrow_columns(db) == set()
+    db.run("CREATE TABLE later () INHERITS (child)")
+    db.fails("23502", "INSERT INTO later VALUES (NULL)")
 
 
 VIEWS = """
@@ -203,7 +211,9 @@ def test_the_plan_changes_nothing_and_can_be_pasted(migration, shared_server, db
     assert [row[0] for row in plan] == list(range(1, len(plan) + 1))
     assert ("ALTER TABLE public.t ALTER COLUMN id TYPE bigint;", "ACCESS EXCLUSIVE", True) in [row[1:4] for row in plan]
     script = "SET search_path = '';\n" + "\n".join(row[1] for row in plan)
-    key, changed = migration.check(lambda: shared_server.psql(script, db.database), "INSERT INTO t DEFAULT VALUES RETURNING id")
+    key, changed = migration.check(
+        lambda: shared_server.psql(script, db.database), "INSERT INTO t DEFAULT VALUES RETURNING id"
+    )
     assert key > 2**60 and len(changed) == 3
 
 
@@ -241,7 +251,10 @@ def test_warnings(migration, db):
         ("CREATE FUNCTION highest() RETURNS int RETURN (SELECT max(id) FROM t)", "highest()"),
         ("CREATE VIEW v AS TABLE t; CREATE FUNCTION listed() RETURNS SETOF v LANGUAGE sql AS 'TABLE v'", "listed()"),
         ("CREATE TABLE history (was t)", "history.was"),
-        ("CREATE TABLE spread (t_id int REFERENCES t) PARTITION BY HASH (t_id)", "spread.t_id is part of the partition key"),
+        (
+            "CREATE TABLE spread (t_id int REFERENCES t) PARTITION BY HASH (t_id)",
+            "spread.t_id is part of the partition key",
+        ),
         ("CREATE DOMAIN ref AS int; CREATE TABLE typed (t_id ref REFERENCES t)", "typed.t_id"),
         ("CREATE PUBLICATION feed FOR TABLE t (id)", "feed"),
     ],
@@ -261,7 +274,12 @@ def test_a_step_that_fails_undoes_all_others(migration, db):
 
 def test_bad_arguments(migration, db):
     db.run("CREATE TABLE t (id serial, note text); CREATE VIEW v AS TABLE t")
-    for sqlstate, table, column in [("42703", "t", "nope"), ("22023", "t", "note"), ("22023", "v", "id"), ("22023", None, "id")]:
+    for sqlstate, table, column in [
+        ("42703", "t", "nope"),
+        ("22023", "t", "note"),
+        ("22023", "v", "id"),
+        ("22023", None, "id"),
+    ]:
         migration.refused(sqlstate, table, column)
     db.fails("22023", "SELECT snowflake_adopt('t', 'id', NULL)")
 
@@ -270,7 +288,8 @@ def test_an_instagram_style_function_is_taken_over_with_the_layout_that_the_erro
     db.run("""
         CREATE SEQUENCE counter;
         CREATE FUNCTION next_id() RETURNS bigint RETURN
-            ((extract(epoch FROM clock_timestamp()) * 1000)::bigint - 1314220021721 << 23) | (8191 << 10) | nextval('counter') % 1024;
+            ((extract(epoch FROM clock_timestamp()) * 1000)::bigint - 1314220021721 << 23)
+                | (8191 << 10) | nextval('counter') % 1024;
         CREATE TABLE t (id bigint PRIMARY KEY DEFAULT next_id()); INSERT INTO t SELECT FROM generate_series(1, 100)""")
     assert "lies above the next ID" in migration.warnings("t")
     assert "'instagram'" in migration.refused("55000", "t").message_hint

@@ -1,12 +1,25 @@
 import pytest
+
 from harness.system import eventually
 
 
 def test_a_sound_server_has_no_findings(new_server):
     session = new_server().connect()
     session.run("CREATE TABLE t (id bigint DEFAULT snowflake_nextval()); INSERT INTO t DEFAULT VALUES")
-    checks = ["shard", "clock", "lead", "fence", "lease", "shard_scope", "layout_lifetime", "layout_shard", "column_width"]
-    assert sorted(session.rows("SELECT check_name, status FROM snowflake_health()")) == sorted((it, "ok") for it in checks)
+    checks = [
+        "shard",
+        "clock",
+        "lead",
+        "fence",
+        "lease",
+        "shard_scope",
+        "layout_lifetime",
+        "layout_shard",
+        "column_width",
+    ]
+    assert sorted(session.rows("SELECT check_name, status FROM snowflake_health()")) == sorted(
+        (it, "ok") for it in checks
+    )
 
 
 def test_status(new_server):
@@ -76,7 +89,8 @@ def test_a_shard_that_does_not_fit_a_default(db):
 def test_health_runs_no_code_of_users_and_survives_bad_defaults(db):
     db.run("""
         CREATE FUNCTION mine() RETURNS snowflake_layout IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RAISE 'ran'; END $$;
-        CREATE TABLE t (a bigint DEFAULT snowflake_nextval(mine()), b bigint DEFAULT snowflake_nextval(snowflake_layout(-1)),
+        CREATE TABLE t (a bigint DEFAULT snowflake_nextval(mine()),
+            b bigint DEFAULT snowflake_nextval(snowflake_layout(-1)),
             c bigint DEFAULT snowflake_nextval(snowflake_layout(0, time_bits => 30)))""")
     assert db.findings()["layout_lifetime"][0] == "critical"
 

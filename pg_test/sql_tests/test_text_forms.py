@@ -8,13 +8,19 @@ SOME_IDS = "SELECT ('x' || md5(n::text))::bit(63)::bigint >> n % 63 AS id FROM g
 def test_known_values(db):
     largest = [db.value("SELECT snowflake_to_text(9223372036854775807, $1)", name) for name in WIDTHS]
     assert largest == ["7fffffffffffffff", "7ZZZZZZZZZZZZ", "1y2p0ij32e8e7", "AzL8n0Y58m7"]
-    assert db.row("SELECT snowflake_to_text(32), snowflake_to_text($1, 'hex')", TWEET) == ("0000000000010", f"{TWEET:016x}")
+    assert db.row("SELECT snowflake_to_text(32), snowflake_to_text($1, 'hex')", TWEET) == (
+        "0000000000010",
+        f"{TWEET:016x}",
+    )
 
 
 @pytest.mark.parametrize("name", WIDTHS)
 def test_round_trip_and_order(db, name):
     text = "snowflake_to_text(id, $1)"
-    rows = db.rows(f'SELECT id, snowflake_from_text({text}, $1), length({text}) FROM ({SOME_IDS}) s ORDER BY {text} COLLATE "C"', name)
+    rows = db.rows(
+        f'SELECT id, snowflake_from_text({text}, $1), length({text}) FROM ({SOME_IDS}) s ORDER BY {text} COLLATE "C"',
+        name,
+    )
     assert rows == [(one, one, WIDTHS[name]) for one, _, _ in sorted(rows)]
 
 
@@ -45,7 +51,8 @@ def test_scrambling_hides_the_order_and_inverts(db):
     keys = [bytes(range(length)) for length in (16, 24, 32)]
     ids = list(range(TWEET, TWEET + 300))
     hidden = db.rows(
-        "SELECT snowflake_scramble(id, $2), snowflake_scramble(id, $3), snowflake_scramble(id, $4) FROM unnest($1::bigint[]) id",
+        """SELECT snowflake_scramble(id, $2), snowflake_scramble(id, $3), snowflake_scramble(id, $4)
+        FROM unnest($1::bigint[]) id""",
         ids,
         *keys,
     )
@@ -56,7 +63,11 @@ def test_scrambling_hides_the_order_and_inverts(db):
 
 
 def test_no_message_shows_the_key(db):
-    for sqlstate, one, key in [("22023", 1, b"hunter2"), ("22023", 1, b"hunter2" * 99999), ("22003", -1, b"hunter2!" * 2)]:
+    for sqlstate, one, key in [
+        ("22023", 1, b"hunter2"),
+        ("22023", 1, b"hunter2" * 99999),
+        ("22003", -1, b"hunter2!" * 2),
+    ]:
         error = db.fails(sqlstate, "SELECT snowflake_scramble($1, $2)", one, key)
         shown = f"{error.message_primary}{error.message_detail}{error.message_hint}{error.context}"
         assert "hunter2" not in shown and b"hunter2".hex() not in shown

@@ -14,7 +14,11 @@ each_key = pytest.mark.parametrize("key", KEYS)
 
 def between(key, start, end):
     first = KEYS[key][0]
-    return f"snowflake_within(id, {start}, {end})" if key == "bigint" else f"id >= {first}({start}) AND id < {first}({end})"
+    return (
+        f"snowflake_within(id, {start}, {end})"
+        if key == "bigint"
+        else f"id >= {first}({start}) AND id < {first}({end})"
+    )
 
 
 def partitioned(db, key, name="events"):
@@ -72,7 +76,9 @@ def test_decoders_in_indexes_generated_columns_and_parallel_plans(db, key):
 
 
 @each_key
-@pytest.mark.parametrize(("start", "end", "hours"), [("03-29", "04-01", [24, 23, 24]), ("10-25", "10-28", [24, 25, 24])])
+@pytest.mark.parametrize(
+    ("start", "end", "hours"), [("03-29", "04-01", [24, 23, 24]), ("10-25", "10-28", [24, 25, 24])]
+)
 def test_edges_across_a_daylight_saving_change(db, key, start, end, hours):
     first, last, decode = KEYS[key]
     partitioned(db, key)
@@ -102,15 +108,21 @@ def test_it_is_idempotent_and_fills_only_gaps(db, key):
     assert parts == ["ancient", "events_p20250102", "events_p20250103"] == create(db, "2025-01-01", "2025-01-04")
     create(db, "2025-01-06", "2025-01-07")
     create(db, "2025-01-02 09:30", "2025-01-08")
-    db.run(f"INSERT INTO events SELECT {KEYS[key][0]}(generate_series(timestamptz '2025-01-01', '2025-01-08', '10 min'))")
+    db.run(
+        f"INSERT INTO events SELECT {KEYS[key][0]}(generate_series(timestamptz '2025-01-01', '2025-01-08', '10 min'))"
+    )
     assert db.value("SELECT count(*) FROM rest") == 0
 
 
 def test_months_do_not_drift_and_layouts_count(db):
     partitioned(db, "bigint")
-    parts = db.column("SELECT snowflake_create_partitions('events', '2025-01-31', '2025-04-01', '1 month', 'sonyflake')::text")
+    parts = db.column(
+        "SELECT snowflake_create_partitions('events', '2025-01-31', '2025-04-01', '1 month', 'sonyflake')::text"
+    )
     assert parts == ["events_p20250131", "events_p20250228", "events_p20250331"]
-    insert = "INSERT INTO events VALUES (snowflake_min_id('2025-03-30', 'sonyflake')) RETURNING tableoid::regclass::text"
+    insert = (
+        "INSERT INTO events VALUES (snowflake_min_id('2025-03-30', 'sonyflake')) RETURNING tableoid::regclass::text"
+    )
     assert db.value(insert) == "events_p20250228"
 
 

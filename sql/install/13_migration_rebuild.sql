@@ -143,3 +143,25 @@ CREATE FUNCTION @extschema@._snowflake_attachments(columns @extschema@._snowflak
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_attachments(@extschema@._snowflake_column[], oid[])
     IS 'internal: the triggers, rules and policies that must go while columns are widened';
+
+-- PostgreSQL 18 cannot change the type of a column whose not-null constraint has another name in a
+-- child table, unless the parents' constraints stop being inherited for that moment.
+CREATE FUNCTION @extschema@._snowflake_clashing_not_nulls(columns @extschema@._snowflake_column[])
+    RETURNS TABLE (alter_sql text, descendants bigint) LANGUAGE sql STABLE STRICT
+    SET search_path = pg_catalog, pg_temp AS $$
+    WITH not_null AS (
+        SELECT c AS col, conrelid, conname, conislocal, connoinherit, attname FROM unnest(columns) c
+        JOIN pg_constraint ON (contype, conrelid, conkey[1]) = ('n', relation, number)
+        JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
+    ), pair AS (
+        SELECT parent.*, child.conislocal AND child.conname <> parent.conname AS clashes
+        FROM not_null parent JOIN pg_inherits ON inhparent = parent.conrelid
+        JOIN not_null child ON (child.conrelid, child.attname) = (inhrelid, parent.attname)
+        WHERE NOT parent.connoinherit AND (SELECT relkind FROM pg_class WHERE oid = inhparent) = 'r'
+    )
+    SELECT DISTINCT format('ALTER TABLE %s ALTER CONSTRAINT %I', conrelid::regclass, conname),
+        (SELECT count(*) FROM @extschema@._snowflake_family(col))
+    FROM pair WHERE EXISTS (SELECT FROM pair WHERE clashes);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_clashing_not_nulls(@extschema@._snowflake_column[])
+    IS 'internal: the not-null constraints that must not be inherited while columns are widened';

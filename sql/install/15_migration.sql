@@ -62,6 +62,8 @@ BEGIN
             @extschema@._snowflake_owned_sequences(member)
         WHERE is_identity ORDER BY relation;
 
+    RETURN QUERY SELECT alter_sql || ' NO INHERIT', exclusive, false, NULL
+        FROM @extschema@._snowflake_clashing_not_nulls(narrow) ORDER BY descendants DESC, 1;
     -- One statement, and so one rewrite, for each table; the key's own comes first.
     RETURN QUERY
         SELECT format('ALTER TABLE %s %s', relation::regclass,
@@ -70,6 +72,8 @@ BEGIN
                 THEN @extschema@._snowflake_widening_warnings(narrow) END
         FROM unnest(narrow) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
         WHERE attinhcount = 0 GROUP BY relation ORDER BY relation <> tbl, relation;
+    RETURN QUERY SELECT alter_sql || ' INHERIT', exclusive, false, NULL
+        FROM @extschema@._snowflake_clashing_not_nulls(narrow) ORDER BY descendants, 1;
 
     IF needs_default THEN
         RETURN QUERY SELECT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.snowflake_nextval(%s)',

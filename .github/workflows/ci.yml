@@ -1,0 +1,46 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    name: ${{ matrix.run }} (PostgreSQL ${{ matrix.pg }})
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    container:
+      # Debian 12, which has PostgreSQL 15; the other versions come from conda-forge.
+      image: rust:1.95-bookworm
+      # The package test hides the checkout in a mount namespace.
+      options: --privileged --init
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { pg: 15, run: make lint && scripts/lint-workflows }
+          - { pg: 15, run: make test test-clients test-package }
+          - { pg: 16, run: make test-sql }
+          - { pg: 17, run: make test-sql }
+          - { pg: 18, run: make test }
+    env:
+      PG: ${{ matrix.pg }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/tools
+      - run: ${{ matrix.run }}
+
+  cargo-pgrx:
+    name: cargo-pgrx gives the same SQL
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    container: rust:1.95-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/tools
+      - run: cargo install cargo-pgrx --version 0.18.1 --locked --debug
+      - run: scripts/check-pgrx "$(scripts/find-postgres 15)"
