@@ -66,7 +66,10 @@ fn attach() -> Result<Segment> {
         let base = pg_sys::dsm_segment_address(mapping);
         let generators: &[Generator] =
             std::slice::from_raw_parts(base.byte_add(GENERATORS_OFFSET).cast(), slots);
-        let index = pg_sys::MyProc.offset_from((*pg_sys::ProcGlobal).allProcs) as usize;
+        #[cfg(any(feature = "pg15", feature = "pg16"))]
+        let index = (*pg_sys::MyProc).pgprocno as usize;
+        #[cfg(not(any(feature = "pg15", feature = "pg16")))]
+        let index = pg_sys::MyProcNumber as usize;
         let own_generator = generators.get(index).ok_or(Error::LibraryMismatch)?;
         Segment { shared: &*base.cast(), generators, own_generator }
     };
