@@ -1,4 +1,5 @@
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -73,6 +74,14 @@ def new_server(installation):
     for server in servers:
         print(f"--- log of port {server.port}\n{server.log()[-4000:]}")
         server.destroy()
+
+
+@pytest.fixture
+def background():
+    """Threads for statements that block. Nothing waits for them, so a failed test ends and stops its servers."""
+    pool = ThreadPoolExecutor()
+    yield pool
+    pool.shutdown(wait=False)
 
 
 @pytest.fixture

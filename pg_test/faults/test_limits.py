@@ -18,18 +18,17 @@ def waiting_on(session, pid):
 
 
 @pytest.mark.parametrize(("max_lead", "ticks"), [(0, 1), (30, 4), (500, 51)])
-def test_a_full_tick_borrows_up_to_max_lead_and_then_waits(new_server, max_lead, ticks):
+def test_a_full_tick_borrows_up_to_max_lead_and_then_waits(background, new_server, max_lead, ticks):
     server = new_server(clock=FROZEN, max_lead=max_lead)
     session, watcher, ledger = server.connect(), server.connect(), Ledger("sonyflake")
     ledger.issue(session, 256 * ticks)
     state = "SELECT lead_ms, sequence_overflows, waits FROM snowflake_status"
     assert watcher.row(state) == (max_lead, ticks - 1, 0)
-    with ThreadPoolExecutor() as pool:
-        blocked = pool.submit(ledger.issue, session, 1)
-        waiting_on(watcher, session.pid)
-        assert watcher.row(state) == (max_lead, ticks - 1, 1)
-        server.set_clock(FROZEN + ".015")
-        assert blocked.result()[0] >> 24 == (ledger.ids()[0] >> 24) + ticks
+    blocked = background.submit(ledger.issue, session, 1)
+    waiting_on(watcher, session.pid)
+    assert watcher.row(state) == (max_lead, ticks - 1, 1)
+    server.set_clock(FROZEN + ".015")
+    assert blocked.result()[0] >> 24 == (ledger.ids()[0] >> 24) + ticks
     ledger.check()
 
 
@@ -62,23 +61,22 @@ def make_it_wait(kind, new_server, new_etcd):
 
 
 @pytest.mark.parametrize("kind", ["tick", "clock", "fence", "lease"])
-def test_a_timeout_a_cancel_and_a_fast_shutdown_interrupt_every_wait(new_server, new_etcd, kind):
+def test_a_timeout_a_cancel_and_a_fast_shutdown_interrupt_every_wait(background, new_server, new_etcd, kind):
     server, statement, event = make_it_wait(kind, new_server, new_etcd)
     session, admin = server.connect(), server.connect()
     session.run("SET statement_timeout = '200ms'")
     session.fails("57014", statement)
     session.run("RESET statement_timeout")
-    with ThreadPoolExecutor() as pool:
-        cancelled = pool.submit(session.fails, "57014", statement)
-        named = server.installation.major >= 17 or kind == "fence"
-        assert waiting_on(admin, session.pid) == (event if named else "Extension")
-        admin.run("SELECT pg_cancel_backend($1)", session.pid)
-        cancelled.result()
+    cancelled = background.submit(session.fails, "57014", statement)
+    named = server.installation.major >= 17 or kind == "fence"
+    assert waiting_on(admin, session.pid) == (event if named else "Extension")
+    admin.run("SELECT pg_cancel_backend($1)", session.pid)
+    cancelled.result()
 
-        ended = pool.submit(session.run, statement)
-        waiting_on(admin, session.pid)
-        server.stop("fast")
-        assert isinstance(ended.exception(), psycopg.errors.AdminShutdown)
+    ended = background.submit(session.run, statement)
+    waiting_on(admin, session.pid)
+    server.stop("fast")
+    assert isinstance(ended.exception(), psycopg.errors.AdminShutdown)
 
 
 def test_a_layout_warns_for_five_years_and_then_fails(new_server):

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 from harness import manual
 from harness.ledger import Ledger
 from harness.system import eventually
@@ -9,20 +7,20 @@ def step(server, name, highest=0):
     return manual.run_sql(server, manual.named("docs/sharding.md", name).replace(":id", str(highest)))
 
 
-def test_the_manuals_move_to_a_slower_clock_while_a_statement_still_inserts(new_server):
+def test_the_manuals_move_to_a_slower_clock_while_a_statement_still_inserts(background, new_server):
     old, new = new_server(shard_id=None, logical_shards="0-255"), new_server(clock=-3600, shard_id=None)
     for server in (old, new):
         server.psql("CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval_for(7, 'instagram'))")
     ledger, straggler = Ledger(), old.connect()
-    with ThreadPoolExecutor() as pool:
-        slow_insert = (
-            "INSERT INTO t SELECT FROM generate_series(1, 100) n WHERE pg_sleep(n * 0 + 0.04) IS NOT NULL RETURNING id"
-        )
-        pool.submit(ledger.record, straggler, slow_insert)
-        eventually(lambda: old.ask("SELECT ids_issued FROM snowflake_status"))
-        step(old, "move-stop")
-        step(old, "move-wait")
-        step(new, "move-start", step(old, "move-read"))
+    slow_insert = (
+        "INSERT INTO t SELECT FROM generate_series(1, 100) n WHERE pg_sleep(n * 0 + 0.04) IS NOT NULL RETURNING id"
+    )
+    inserting = background.submit(ledger.record, straggler, slow_insert)
+    eventually(lambda: old.ask("SELECT ids_issued FROM snowflake_status"))
+    step(old, "move-stop")
+    step(old, "move-wait")
+    step(new, "move-start", step(old, "move-read"))
+    inserting.result()
     straggler.fails("55000", "INSERT INTO t DEFAULT VALUES")
     ledger.record(new.connect(), "INSERT INTO t SELECT FROM generate_series(1, 100) RETURNING id")
     ledger.check()

@@ -61,8 +61,7 @@ class Ledger:
             yield
         finally:
             stop.set()
-            for thread in threads:
-                thread.join()
+            eventually(lambda: not any(thread.is_alive() for thread in threads), seconds=30)
 
     def await_calls(self, count: int = 40) -> None:
         """Returns once that many more calls have succeeded."""

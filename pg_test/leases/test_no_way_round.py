@@ -1,7 +1,6 @@
 """Nothing that a session sets lets it issue in a shard that the server has not leased."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -72,13 +71,12 @@ def test_a_pool_that_overlaps_the_logical_shards_is_refused(new_member, etcd, se
     session.fails("22023", "SELECT snowflake_backfill('2020-01-01', 99)")
 
 
-def test_a_statement_from_before_etcd_was_configured_obeys_the_worker(new_server, etcd):
+def test_a_statement_from_before_etcd_was_configured_obeys_the_worker(background, new_server, etcd):
     etcd.put(1, HELD)
     server = new_server()
     session = server.connect()
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(session.run, "SELECT snowflake_nextval(), pg_sleep(0.01) FROM generate_series(1, 3000)")
-        eventually(lambda: server.ask("SELECT ids_issued FROM snowflake_status"))
-        server.set(etcd_endpoints=etcd.endpoints)
-        server.connect().fails("55000", ISSUE)
-        assert isinstance(running.exception(), psycopg.errors.ObjectNotInPrerequisiteState)
+    running = background.submit(session.run, "SELECT snowflake_nextval(), pg_sleep(0.01) FROM generate_series(1, 3000)")
+    eventually(lambda: server.ask("SELECT ids_issued FROM snowflake_status"))
+    server.set(etcd_endpoints=etcd.endpoints)
+    server.connect().fails("55000", ISSUE)
+    assert isinstance(running.exception(), psycopg.errors.ObjectNotInPrerequisiteState)
