@@ -37,6 +37,7 @@ class Etcd:
             command += [f"--listen-client-urls={url}", f"--advertise-client-urls={url}"]
             command += [f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}"]
             command += [f"--initial-cluster={cluster}", "--heartbeat-interval=50", "--election-timeout=500"]
+            command += ["--unsafe-no-fsync"]
             with (self.folder / f"m{member}.log").open("a") as log:
                 self._processes[member] = subprocess.Popen(command, stdout=log, stderr=log, **as_server_user())
         if wait:

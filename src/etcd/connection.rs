@@ -112,8 +112,8 @@ impl Connection {
 }
 
 fn new_agent(settings: &EtcdSettings) -> Result<Agent, Problem> {
-    // Short enough to try the other endpoints well before the lease ends.
-    let timeout_ms = (settings.lease_ttl_ms / 6).clamp(500, 2000);
+    // Long enough for an election in etcd, and short enough to try other endpoints within a lease.
+    let timeout_ms = (settings.lease_ttl_ms / 6).clamp(1000, 2000);
     let config = Agent::config_builder()
         .timeout_global(Some(Duration::from_millis(timeout_ms as u64)))
         .tls_config(credentials::tls(settings)?)
