@@ -88,11 +88,12 @@ def test_a_layout_warns_for_five_years_and_then_fails(new_server):
         ("2033-01-01 00:00:00", 0),
         ("2033-02-01 00:00:00", 1),
         ("2033-02-01 00:59:00", 1),
-        ("2038-01-19 03:14:07", 2),
+        ("2038-01-19 03:14:07.9", 2),
     ]:
         server.set_clock(clock)
         ledger.issue(server.connect(), 2)
         assert server.log().count("runs out at 2038-01-19 03:14:08") == warnings
+    # Only the layout's end keeps this call from borrowing the next tick.
     session.fails("2200H", "SELECT snowflake_nextval($1)", layout)
     server.set_clock("2039-01-01 00:00:00")
     session.fails("2200H", "SELECT snowflake_nextval($1)", layout)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import cached_property
 from pathlib import Path
 
 from .system import REPOSITORY, as_server_user, private_folder, run
@@ -51,6 +52,13 @@ class Installation:
                 shutil.copyfile(file, draft)
                 draft.chmod(0o644)
                 draft.replace(target)
+
+    @cached_property
+    def faketime_libraries(self) -> str:
+        (faketime,) = Path("/usr/lib").glob("*/faketime/libfaketime.so.1")
+        shim, source = self.scratch / "real_select.so", Path(__file__).with_name("real_select.c")
+        run(["cc", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-o", shim, source], umask=0o022)
+        return f"{shim} {faketime}"
 
     def run(self, program: str, *arguments: str | Path | int) -> str:
         return run([self.bin / program, *arguments], **as_server_user())

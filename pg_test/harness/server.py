@@ -61,9 +61,8 @@ class Server:
         clock = private_file(self.folder / "clock", offset if isinstance(offset, str) else f"{offset:+.3f}")
         if not self.environment:
             assert not self.process
-            (library,) = Path("/usr/lib").glob("*/faketime/libfaketime.so.1")
             self.environment = {
-                "LD_PRELOAD": str(library),
+                "LD_PRELOAD": self.installation.faketime_libraries,
                 "FAKETIME_TIMESTAMP_FILE": str(clock),
                 "FAKETIME_CACHE_DURATION" if cached else "FAKETIME_NO_CACHE": "1",
                 "DONT_FAKE_MONOTONIC": "1",

@@ -102,6 +102,8 @@ def test_ten_servers_with_ever_slower_clocks_share_a_pool_of_two(new_member):
             lambda s=session: s.row("SELECT snowflake_shard(snowflake_nextval())"), ignoring=psycopg.Error
         )[0]
         ledgers[shard].issue(session, 3000)
+        # The worker has the same slow clock as the backends.
+        assert session.status("clock_regressions") == 0
         server.stop("immediate" if turn % 3 else "fast")
     for ledger in ledgers:
         ledger.check()

@@ -160,3 +160,14 @@ fn neither_a_refused_jump_nor_a_reset_changes_what_a_ceiling_covers() {
     server.keeper.release(&mut etcd);
     assert_eq!(Record::parse(&etcd.records[&0]).unwrap().ceiling_ms, START_MS + 1);
 }
+
+#[test]
+fn two_thirds_of_a_lease_are_always_left() {
+    let (settings, mut etcd, mut server) = (pooled("0"), Etcd::default(), Server::start(1, 0));
+    for elapsed_ms in (0..10_000).step_by(100) {
+        server.shard_after_step(&mut etcd, &settings).unwrap();
+        let left_ms = server.run.shared.lease.grant().unwrap().ceiling_ms - START_MS - elapsed_ms;
+        assert!(3 * left_ms >= 2 * settings.lease_ttl_ms, "{left_ms} ms left");
+        server.machine.pass(100);
+    }
+}
