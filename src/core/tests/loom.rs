@@ -68,8 +68,12 @@ fn a_preempted_backend_sees_no_step_back() {
         let world = World::new(Settings { clock_policy: ClockPolicy::Error, ..settings() });
         assert!(world.issue(0) < world.issue(1));
         world.machine.pass(1);
+        world.machine.preempts_after_reading.set(true);
         let other = world.spawn(|world| {
-            world.machine.pass(1);
+            for _ in 0..3 {
+                world.machine.pass(1);
+                world.issue(1);
+            }
             world.issue(1)
         });
         assert_ne!(world.issue(0), other.join().unwrap());
@@ -105,17 +109,24 @@ fn no_backend_slips_under_an_inherited_floor() {
 
 #[test]
 fn a_released_ceiling_covers_every_id_that_was_returned() {
-    model(|| {
-        let (world, mut etcd) = (World::new(pooled("0")), Etcd::default());
-        let mut keeper = Keeper::start(&world.run.shared, &world.machine, "host".into());
-        keeper.step(&mut etcd, &world.settings);
-        world.issue(1);
-        world.machine.pass(1);
-        let other = world.spawn(|world| world.backend(1).next(narrow(1), None));
-        keeper.release(&mut etcd);
-        let ceiling_ms = Record::parse(&etcd.records[&0]).unwrap().ceiling_ms;
-        assert!(other.join().unwrap().ok().is_none_or(|id| time_of(id) < ceiling_ms));
-    });
+    model(|| release_while_issuing(1));
+}
+
+#[test]
+fn a_released_ceiling_covers_the_open_tick() {
+    model(|| release_while_issuing(0));
+}
+
+fn release_while_issuing(pause_ms: i64) {
+    let (world, mut etcd) = (World::new(pooled("0")), Etcd::default());
+    let mut keeper = Keeper::start(&world.run.shared, &world.machine, "host".into());
+    keeper.step(&mut etcd, &world.settings);
+    world.issue(1);
+    world.machine.pass(pause_ms);
+    let other = world.spawn(|world| world.backend(1).next(narrow(1), None));
+    keeper.release(&mut etcd);
+    let ceiling_ms = Record::parse(&etcd.records[&0]).unwrap().ceiling_ms;
+    assert!(other.join().unwrap().ok().is_none_or(|id| time_of(id) < ceiling_ms));
 }
 
 #[test]

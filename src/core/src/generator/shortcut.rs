@@ -37,9 +37,9 @@ impl<H: Host> Issuer<'_, H> {
         let Self { shared, generator, shortcut, host, .. } = self;
         let now_ms = host.wall_ms();
         let open = shortcut.0.get();
-        let permit_stands = || shared.generation.load(SeqCst) == open.generation;
         if open.layout != layout
             || open.wanted_shard != shard
+            || open.generation != shared.generation.load(SeqCst)
             || now_ms != shared.timeline.steady_ms()
             || now_ms >= open.end_ms
             || open.start_ms < shared.timeline.floor_ms()
@@ -49,17 +49,12 @@ impl<H: Host> Issuer<'_, H> {
         }
         let lane = shared.lanes.get(open.lane);
         let mut position = lane.position();
-        // The permit is checked around the swap, for the same reasons as on the full path.
-        while position.tick() == open.tick
-            && position.counter() < open.max_counter
-            && permit_stands()
-        {
+        // No second look at the permit: a lease released meanwhile still covers this tick, which
+        // the lane had reached before.
+        while position.tick() == open.tick && position.counter() < open.max_counter {
             let counter = position.counter() + 1;
             match lane.claim(position, open.tick, counter) {
-                Ok(()) if permit_stands() => {
-                    return Some(generator.count(open.first_id + counter * open.id_step));
-                }
-                Ok(()) => break,
+                Ok(()) => return Some(generator.count(open.first_id + counter * open.id_step)),
                 Err(current) => position = current,
             }
         }

@@ -142,3 +142,14 @@ fn any_stored_fence_is_obeyed_or_refused() {
         assert_eq!(run.backend(0, &machine, &settings).status(0).steady_ms, START_MS);
     }
 }
+
+#[test]
+fn a_floor_closes_the_open_tick() {
+    let (machine, settings) = (Machine::default(), settings());
+    let run = Run::start(&machine, 0);
+    let issuer = run.backend(0, &machine, &settings);
+    issuer.next(narrow(1000), None).unwrap();
+    issuer.advance(narrow(1).last_id_at(START_MS), narrow(1)).unwrap();
+    machine.pass(1);
+    assert!(time_of(narrow(1000), issuer.next(narrow(1000), None).unwrap()) > START_MS);
+}

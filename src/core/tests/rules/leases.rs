@@ -4,7 +4,6 @@ use snowflake_id_core::Error;
 use snowflake_id_core::lease::{Keeper, Problem, Record};
 use snowflake_id_core::settings::Settings;
 use snowflake_id_core::time::YEAR_MS;
-use std::collections::HashMap;
 
 /// A server that has lost its disk too, so that only the lease keeps its IDs apart.
 struct Server {
@@ -58,19 +57,22 @@ proptest! {
 
     /// Each server's time passes on its own, which covers any pause.
     #[test]
-    fn no_two_holders_issue_in_one_tick(events in prop::collection::vec((0..3usize, any_event()), 1..80)) {
+    fn each_holder_of_a_shard_issues_after_the_last(events in prop::collection::vec((0..3usize, any_event()), 1..80)) {
         let (settings, layout, mut etcd) = (pooled("0-1"), narrow(10), Etcd::default());
-        let mut servers = [0, 1, 2].map(|token| (token, Server::start(token, 0)));
-        let mut issuers = HashMap::new();
-        for (next_token, (index, event)) in (3..).zip(events) {
-            let (token, server) = &mut servers[index];
+        let mut servers = [0, 1, 2].map(|token| Server::start(token, 0));
+        // For each server, when it came by its grant; and for each ID, its shard, that moment and its time.
+        let (mut granted_at, mut issued) = ([0; 3], Vec::new());
+        for (moment, (index, event)) in (3..).zip(events) {
+            let server = &mut servers[index];
+            let tenure = |server: &Server| server.run.shared.lease.grant().map(|it| (it.shard, it.floor_ms));
+            let before = tenure(server);
             match event {
                 Event::Issue(count) => for _ in 0..count {
                     let fields = match server.run.backend(0, server.machine, &settings).next(layout, None) {
                         Err(Error::NoLease(_)) => break,
                         outcome => layout.decode(outcome.unwrap()).unwrap(),
                     };
-                    prop_assert_eq!(*issuers.entry((fields.shard, fields.time_ms)).or_insert(*token), *token);
+                    issued.push((fields.shard, granted_at[index], fields.time_ms));
                 },
                 Event::Step(network) => {
                     etcd.network = network;
@@ -82,8 +84,15 @@ proptest! {
                     etcd.network = network;
                     server.keeper.release(&mut etcd);
                 }
-                Event::Replace(offset_ms) => (*token, *server) = (next_token, Server::start(next_token, offset_ms)),
+                Event::Replace(offset_ms) => *server = Server::start(moment, offset_ms),
             }
+            if tenure(server) != before {
+                granted_at[index] = moment;
+            }
+        }
+        issued.sort();
+        for pair in issued.windows(2).filter(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1) {
+            prop_assert!(pair[0].2 < pair[1].2, "{pair:?}");
         }
     }
 }

@@ -62,6 +62,8 @@ pub struct Machine {
     time: Mutex<Time>,
     fence_lock: Mutex<()>,
     fence_ms: std::sync::Mutex<i64>,
+    /// Loom does not try a switch just there of its own accord.
+    pub preempts_after_reading: std::cell::Cell<bool>,
     pub notices: std::sync::Mutex<Vec<Notice>>,
 }
 
@@ -77,8 +79,13 @@ impl Machine {
 
 impl Clock for Machine {
     fn wall_ms(&self) -> i64 {
-        let time = self.time.lock().unwrap();
-        START_MS + time.monotonic_ms + time.offset_ms
+        let now_ms =
+            self.time.lock().map(|time| START_MS + time.monotonic_ms + time.offset_ms).unwrap();
+        #[cfg(loom)]
+        if self.preempts_after_reading.get() {
+            loom::thread::yield_now();
+        }
+        now_ms
     }
 
     fn monotonic_ms(&self) -> i64 {
