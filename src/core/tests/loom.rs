@@ -42,7 +42,7 @@ fn time_of(id: i64) -> i64 {
     narrow(1).decode(id).unwrap().time_ms
 }
 
-fn model(test: fn()) {
+fn model(test: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(2);
     builder.max_branches = 100_000;
@@ -64,21 +64,20 @@ fn two_backends_never_claim_one_id() {
 
 #[test]
 fn a_preempted_backend_sees_no_step_back() {
-    model(|| {
-        let world = World::new(Settings { clock_policy: ClockPolicy::Error, ..settings() });
-        assert!(world.issue(0) < world.issue(1));
-        world.machine.pass(1);
-        world.machine.preempts_after_reading.set(true);
-        let other = world.spawn(|world| {
-            for _ in 0..3 {
+    for reading in 1..=3 {
+        model(move || {
+            let world = World::new(Settings { clock_policy: ClockPolicy::Error, ..settings() });
+            assert!(world.issue(0) < world.issue(1));
+            world.machine.pass(1);
+            world.machine.preempt_after_readings.set(reading);
+            let other = world.spawn(|world| {
                 world.machine.pass(1);
-                world.issue(1);
-            }
-            world.issue(1)
+                world.issue(1)
+            });
+            assert_ne!(world.issue(0), other.join().unwrap());
+            assert_eq!(world.backend(0).status(0).clock_regressions, 0);
         });
-        assert_ne!(world.issue(0), other.join().unwrap());
-        assert_eq!(world.backend(0).status(0).clock_regressions, 0);
-    });
+    }
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn pushed_time_keeps_pace_with_the_monotonic_clock() {
     issuer.next(narrow(1), None).unwrap();
     machine.step_clock(-HOUR_MS);
     machine.pass(60_000);
-    let last = (0..20_000).map(|_| issuer.next(narrow(1), None).unwrap()).last().unwrap();
+    let last = (0..20_000).map(|_| issuer.next(narrow(1), None).unwrap()).max().unwrap();
     let (pushed_ms, waited_ms) =
         (time_of(narrow(1), last) - 500 - START_MS, machine.monotonic_ms() - 60_000);
     assert!(
@@ -121,7 +121,7 @@ fn a_needless_reset_repeats_nothing() {
     let (machine, settings) = (Machine::default(), settings());
     let run = Run::start(&machine, 0);
     let issuer = run.backend(0, &machine, &settings);
-    let borrowed = (0..1000).map(|_| issuer.next(narrow(1), None).unwrap()).last();
+    let borrowed = (0..1000).map(|_| issuer.next(narrow(1), None).unwrap()).max();
     run.backend(1, &machine, &settings).reset_clock().unwrap();
     assert!(issuer.next(narrow(1), None).ok() > borrowed);
     assert!(!machine.notices.lock().unwrap().iter().any(|it| matches!(it, Notice::MayRepeat(..))));

@@ -62,8 +62,8 @@ pub struct Machine {
     time: Mutex<Time>,
     fence_lock: Mutex<()>,
     fence_ms: std::sync::Mutex<i64>,
-    /// Loom does not try a switch just there of its own accord.
-    pub preempts_after_reading: std::cell::Cell<bool>,
+    /// Counts down to a switch of threads, which loom does not try just there of its own accord.
+    pub preempt_after_readings: std::cell::Cell<u32>,
     pub notices: std::sync::Mutex<Vec<Notice>>,
 }
 
@@ -82,7 +82,9 @@ impl Clock for Machine {
         let now_ms =
             self.time.lock().map(|time| START_MS + time.monotonic_ms + time.offset_ms).unwrap();
         #[cfg(loom)]
-        if self.preempts_after_reading.get() {
+        if self.preempt_after_readings.replace(self.preempt_after_readings.get().saturating_sub(1))
+            == 1
+        {
             loom::thread::yield_now();
         }
         now_ms
