@@ -7,9 +7,9 @@ pub use std::{hint::spin_loop, sync::atomic::*};
 
 pub use Ordering::{Relaxed, SeqCst};
 
-/// The length of a shared table. Loom tracks every atomic, so its tables have one entry.
+/// The length of a shared table. Loom tracks every atomic, so its tables are tiny.
 pub const fn table_len(entries: usize) -> usize {
-    if cfg!(loom) { 1 } else { entries }
+    if cfg!(loom) { 2 } else { entries }
 }
 
 /// An array that is `Default` at any length.
