@@ -51,12 +51,12 @@ impl FromStr for Ulid {
         let detail = match (digits.first(), digits.get(NOTATION.width), digits.last()) {
             (_, Some(extra), _) => {
                 format!(
-                    "It has {count} characters; those from position {} are too many.",
+                    "Its length is {count}; the characters from position {} are too many.",
                     extra.place
                 )
             }
             (_, _, Some(last)) if count < NOTATION.width => {
-                format!("It has {count} characters; more must follow position {}.", last.place)
+                format!("Its length is {count}; more must follow position {}.", last.place)
             }
             (Some(first), ..) if first.value > 7 => {
                 format!("The first character, at position {}, is above 7.", first.place)
