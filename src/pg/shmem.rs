@@ -50,14 +50,13 @@ pub(super) fn attached_segment() -> Option<Segment> {
 
 #[cold]
 fn attach() -> Result<Segment> {
-    let run_token = u128::from_ne_bytes(strong_random()?);
     // SAFETY: the lock serializes creation, and an abort releases it. The mapping is pinned, so
     // the references hold until the process exits; all that they reach is atomic.
     let segment = unsafe {
         let slots = pg_sys::MaxBackends as usize;
         let lock = &raw mut (*pg_sys::MainLWLockArray.add(ADDIN_SHMEM_INIT_LOCK)).lock;
         pg_sys::LWLockAcquire(lock, pg_sys::LWLockMode::LW_EXCLUSIVE);
-        let mapping = find_or_create(slots, run_token);
+        let mapping = find_or_create(slots);
         pg_sys::LWLockRelease(lock);
         let mapping = mapping?;
         pg_sys::dsm_pin_mapping(mapping);
@@ -79,7 +78,7 @@ fn attach() -> Result<Segment> {
 
 /// # Safety
 /// The caller holds AddinShmemInitLock.
-unsafe fn find_or_create(slots: usize, run_token: u128) -> Result<*mut pg_sys::dsm_segment> {
+unsafe fn find_or_create(slots: usize) -> Result<*mut pg_sys::dsm_segment> {
     // SAFETY: the lock guards the anchor. Zero bytes are a valid `Shared` and `Generator`, equal
     // to their defaults, and a segment begins on a page boundary.
     unsafe {
@@ -94,6 +93,7 @@ unsafe fn find_or_create(slots: usize, run_token: u128) -> Result<*mut pg_sys::d
             let mapping = same_version.then(|| pg_sys::dsm_attach((*anchor).handle));
             return mapping.filter(|it| !it.is_null()).ok_or(Error::LibraryMismatch);
         }
+        let run_token = u128::from_ne_bytes(strong_random()?);
         let size = GENERATORS_OFFSET + slots * size_of::<Generator>();
         let mapping = pg_sys::dsm_create(size, 0);
         let base = pg_sys::dsm_segment_address(mapping);
