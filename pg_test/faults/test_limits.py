@@ -46,7 +46,9 @@ def test_the_lead_stays_within_bounds_under_load(new_server):
 def make_it_wait(kind, new_server, new_etcd):
     """A server, a statement that waits there for a long time, and the name of its wait event."""
     if kind == "tick":
-        return new_server(), f"SELECT snowflake_nextvals(1000, '{ONE_A_SECOND}')", "SnowflakeIdClock"
+        # One expression: between rows, PostgreSQL would notice the interrupt for us.
+        calls = ", ".join([f"snowflake_nextval('{ONE_A_SECOND}')"] * 1000)
+        return new_server(), f"SELECT ARRAY[{calls}]", "SnowflakeIdClock"
     if kind == "clock":
         server = new_server(clock=0, clock_policy="wait", max_clock_wait="2h")
         server.connect().next_id()
