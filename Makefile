@@ -68,7 +68,7 @@ bench-index:
 lint:
 	@scripts/setup build tools
 	cargo fmt --all --check
-	config="$(found)"; major=$$("$$config" --version | grep -oE '[0-9]+' | sed -n 1p); \
+	config="$(found)"; major=$$(source scripts/common.sh; major_of "$$config"); \
 	scripts/with-postgres "$$config" cargo clippy --locked --workspace --all-targets \
 		--no-default-features --features "pg$$major" -- -D warnings
 	RUSTFLAGS="--cfg loom" cargo clippy --locked -p snowflake_id_core --test loom --target-dir target/loom -- -D warnings

@@ -14,7 +14,8 @@ DECLARE
     views CONSTANT oid[] := @extschema@._snowflake_views_on(narrow);
     needs_default CONSTANT boolean := EXISTS (
         SELECT FROM @extschema@._snowflake_family(key) WHERE NOT EXISTS (
-            SELECT FROM @extschema@._snowflake_default_layouts(relation, number) AS used WHERE used::text = layout::text));
+            SELECT FROM @extschema@._snowflake_default_layouts(relation, number) AS used
+            WHERE used OPERATOR(@extschema@.=) layout));
     obstacles text;
     highest bigint;
 BEGIN
