@@ -64,6 +64,8 @@ macro_rules! to_sql {
 pub struct Timestamp(i64);
 /// A `bytea`.
 pub struct Bytes(pub Vec<u8>);
+/// Text in UTF-8, so that it hashes alike in every database. SQL_ASCII passes through unchanged.
+pub struct Utf8(pub Vec<u8>);
 /// A `cstring`. As a result, it must be ASCII.
 pub struct CText(pub String);
 /// The bytes given to a type's receive function.
@@ -82,6 +84,7 @@ from_sql! {
     Uuid: |datum| Uuid::from_bytes(*datum.cast_mut_ptr());
     Ulid: |datum| Ulid(u128::from_be_bytes(*datum.cast_mut_ptr()));
     Bytes: |datum| Bytes(detoasted(datum).to_vec());
+    Utf8: |datum| Utf8(as_utf8(detoasted(datum)).to_vec());
     String: |datum| String::from_utf8_lossy(as_utf8(detoasted(datum))).into_owned();
     CText: |datum| {
         let bytes = CStr::from_ptr(datum.cast_mut_ptr()).to_bytes();
@@ -111,13 +114,6 @@ to_sql! {
     String: |text| text.into_datum();
     &'static str: |text| text.into_datum();
     CText: |CText(text)| copied((text + "\0").as_bytes());
-}
-
-/// Text in UTF-8, so that it hashes alike in every database. SQL_ASCII passes through unchanged.
-pub struct Utf8(pub Vec<u8>);
-
-from_sql! {
-    Utf8: |datum| Utf8(as_utf8(detoasted(datum)).to_vec());
 }
 
 impl<T: FromSql> FromSql for Option<T> {

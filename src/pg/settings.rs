@@ -125,7 +125,6 @@ pub fn configured_shard() -> Option<i64> {
     value.to_str().ok()?.parse().ok()
 }
 
-#[derive(Clone)]
 pub struct EtcdSettings {
     pub endpoints: Vec<String>,
     pub prefix: String,
