@@ -9,7 +9,7 @@ CREATE FUNCTION @extschema@._snowflake_server_checks(OUT check_name text, OUT st
 COMMENT ON FUNCTION @extschema@._snowflake_server_checks() IS 'internal: checks of shard, clock, lead, fence and lease';
 
 CREATE FUNCTION @extschema@._snowflake_tree_layouts(pg_node_tree) RETURNS SETOF @extschema@.snowflake_layout
-    LANGUAGE c STABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'snowflake_default_layouts_wrapper';
+    LANGUAGE c STABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'snowflake_tree_layouts_wrapper';
 COMMENT ON FUNCTION @extschema@._snowflake_tree_layouts(pg_node_tree)
     IS 'internal: a row for each call that issues snowflakes, NULL if its layout is not constant';
 

@@ -8,9 +8,9 @@ use snowflake_id_core::layout::Fields;
 use snowflake_id_core::time::Utc;
 use snowflake_id_core::{Error, Layout, Result};
 
-export!(snowflake_default_layouts, snowflake_backfill_start);
+export!(snowflake_tree_layouts, snowflake_backfill_start);
 
-fn snowflake_default_layouts(default: NodeTree) -> Result<Set<Option<Layout>>> {
+fn snowflake_tree_layouts(default: NodeTree) -> Result<Set<Option<Layout>>> {
     Ok(Set::new(defaults::issued_layouts(default).into_iter().map(Ok)))
 }
 
