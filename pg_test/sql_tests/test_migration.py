@@ -307,8 +307,10 @@ def test_pgedge_keys_are_taken_over_even_if_they_run_ahead(migration, db, layout
 
 
 def test_keys_from_a_faster_clock_name_snowflake_advance(new_server):
-    db = new_server().connect()
+    server = new_server(shard_id=37)
+    db = server.connect()
+    db.database = "postgres"
     db.run("CREATE TABLE t AS SELECT snowflake_max_id(now() + interval '1 hour') AS id")
     db.follow(db.fails("55000", "SELECT snowflake_adopt('t', 'id')").message_hint)
-    db.run("SELECT snowflake_adopt('t', 'id')")
+    Migration(server, db).adopt("t")
     assert db.value("SELECT max(id) FROM t") < db.value("INSERT INTO t DEFAULT VALUES RETURNING id")
