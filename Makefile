@@ -3,7 +3,8 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .NOTPARALLEL:
-.PHONY: all install uninstall package demo psql test test-core test-sql test-clients test-package soak bench bench-index lint clean
+.PHONY: all install uninstall package demo psql upgrade-script lint clean
+.PHONY: test test-core test-server test-sql test-upgrade test-clients test-package soak bench bench-index
 
 # Installing goes by the pg_config on the PATH; the throwaway servers by one that is found or installed.
 chosen = $(or $(PG_CONFIG),$(if $(PG),$$(scripts/find-postgres $(PG))),pg_config)
@@ -25,11 +26,16 @@ uninstall:
 package:
 	@scripts/package "$(found)"
 
+upgrade-script:
+	scripts/join-sql upgrade >sql/snowflake_id--0.1.0--0.2.0.sql
+
 demo psql:
 	@scripts/setup build
 	@$(prepared) $(python) -m harness.demo $@
 
-test: test-core
+test: test-core test-server
+
+test-server:
 	@scripts/setup build test
 	@# The pg_upgrade test needs both; without them it fails by itself, and the others still run.
 	@for major in 15 18; do config=$$(scripts/find-postgres $$major) && scripts/build "$$config" >/dev/null || true; done
@@ -43,6 +49,10 @@ test-core:
 test-sql:
 	@scripts/setup build
 	@$(prepared) $(pytest) pg_test/sql_tests
+
+test-upgrade:
+	@scripts/setup build test
+	@$(prepared) scripts/build-released "$$PG_CONFIG" >/dev/null; $(pytest) pg_test/upgrade
 
 test-clients:
 	@scripts/setup build clients

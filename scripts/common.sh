@@ -59,3 +59,28 @@ need_conda() {
 extension_version() { sed -n "s/^default_version = '\(.*\)'/\1/p" snowflake_id.control; }
 
 major_of() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
+
+# compile_library PG_CONFIG SOURCE_DIR OUT_DIR [FEATURE] leaves snowflake_id.so in OUT_DIR.
+#
+# All versions share one target folder, so that the other crates compile once. There cargo keeps a
+# single library, and would link it anew for each version in turn; a digest of the inputs spares that.
+compile_library() {
+    local digest stamp=$3.digest
+    digest=$(
+        {
+            "$1" --version --includedir-server
+            rustc --version
+            printenv | grep -E '^(RUSTFLAGS|CARGO_PROFILE_|CARGO_BUILD_RUSTFLAGS)' | sort || true
+            cd "$2"
+            find . -path ./target -prune -o -path ./src/core/tests -prune -o \
+                \( -name '*.rs' -o -name 'Cargo.*' \) -print0 | sort -z | xargs -0 sha256sum
+        } | sha256sum
+    )
+    [ -e "$3/snowflake_id.so" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$digest" ] && return
+    # Or cargo would take another source tree's library for this one's.
+    rm -f target/release/deps/libsnowflake_id.so
+    scripts/with-postgres "$1" cargo build --locked --release --manifest-path "$2/Cargo.toml" --target-dir target \
+        --no-default-features --features "pg$(major_of "$1") ${4:-}" >&2
+    install -D -m 755 target/release/libsnowflake_id.so "$3/snowflake_id.so"
+    echo "$digest" >"$stamp"
+}

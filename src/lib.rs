@@ -1,8 +1,11 @@
 //! snowflake_id: time-ordered keys for PostgreSQL that never repeat.
 //!
-//! Dependencies point one way: `api` and `etcd`, then `pg`, then the crate in `core/`.
+//! Dependencies point one way: `api`, then `registry`, then `pg`, then the crate in `core/`.
 
 mod api;
-mod etcd;
 #[allow(unsafe_code)]
 mod pg;
+mod registry;
+
+// The install script, for `cargo pgrx`: see build.rs.
+include!(concat!(env!("OUT_DIR"), "/install_script.rs"));

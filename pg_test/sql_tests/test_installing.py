@@ -1,5 +1,4 @@
 import os
-import re
 from pathlib import Path
 
 from harness.system import REPOSITORY
@@ -109,11 +108,6 @@ def test_every_installable_version_runs_on_this_library_and_upgrades(db):
         before = db.next_id()
         db.run("TABLE snowflake_status; SELECT snowflake_health(), uuid_v7(); ALTER EXTENSION snowflake_id UPDATE")
         assert db.column(listing) == fresh and db.next_id() > before
-
-
-def test_pgrx_is_given_every_file_of_the_script_in_order():
-    listed = re.findall(r'sql/install/([\w.]+)"', (REPOSITORY / "src/pg/install_script.rs").read_text())
-    assert listed == sorted(file.name for file in (REPOSITORY / "sql/install").iterdir())
 
 
 def test_the_version_is_the_same_everywhere(db):

@@ -1,52 +1,48 @@
 //! Issuing snowflakes.
 
-use crate::pg::call::{Set, export};
-use crate::pg::{BackendLocal, server, session};
-use snowflake_id_core::layout::StoredLayout;
-use snowflake_id_core::{Error, Result};
+use crate::pg::types::SqlLayout;
+use crate::pg::{BackendLocal, OrRaise, raise, server, session};
+use pgrx::iter::SetOfIterator;
+use pgrx::pg_extern;
+use snowflake_id_core::Error;
 use std::cell::Cell;
-
-export!(snowflake_nextval, snowflake_nextval_for, snowflake_nextvals, snowflake_lastval);
 
 /// The transaction that issued this backend's last ID.
 static ISSUED_IN: BackendLocal<Cell<u32>> = BackendLocal::new(Cell::new(0));
 
 #[inline(always)]
-fn issue(layout: StoredLayout, shard: Option<i64>) -> Result<i64> {
-    server::require_read_write()?;
-    let id = session::next_in_open_tick(layout, shard)
-        .map_or_else(|| issue_in_any_tick(layout, shard), Ok)?;
+fn issue(layout: SqlLayout, shard: Option<i64>) -> i64 {
+    server::require_read_write().or_raise();
+    let id = session::with_generator(|generator| generator.next(layout.0, shard)).or_raise();
     ISSUED_IN.set(server::local_transaction());
-    Ok(id)
+    id
 }
 
-#[inline(never)]
-fn issue_in_any_tick(layout: StoredLayout, shard: Option<i64>) -> Result<i64> {
-    session::current()?.issuer().open_tick(layout, shard)
-}
-
-#[inline(always)]
-fn snowflake_nextval(layout: StoredLayout) -> Result<i64> {
+#[pg_extern(sql = false)]
+fn snowflake_nextval(layout: SqlLayout) -> i64 {
     issue(layout, None)
 }
 
-#[inline(always)]
-fn snowflake_nextval_for(shard_id: Option<i64>, layout: Option<StoredLayout>) -> Result<i64> {
+#[pg_extern(sql = false)]
+fn snowflake_nextval_for(shard_id: Option<i64>, layout: Option<SqlLayout>) -> i64 {
     match (shard_id, layout) {
         (Some(_), Some(layout)) => issue(layout, shard_id),
-        (None, _) => Err(Error::NullArgument("shard_id")),
-        (_, None) => Err(Error::NullArgument("layout")),
+        (None, _) => raise(Error::NullArgument("shard_id")),
+        (_, None) => raise(Error::NullArgument("layout")),
     }
 }
 
-fn snowflake_nextvals(count: i32, layout: StoredLayout) -> Result<Set<i64>> {
+#[pg_extern(sql = false)]
+fn snowflake_nextvals(count: i32, layout: SqlLayout) -> SetOfIterator<'static, i64> {
     if count < 0 {
-        return Err(Error::NegativeCount(count));
+        raise(Error::NegativeCount(count));
     }
-    Ok(Set::new((0..count).map(move |_| issue(layout, None))))
+    SetOfIterator::new((0..count).map(move |_| issue(layout, None)))
 }
 
-fn snowflake_lastval() -> Result<i64> {
-    let last_id = session::current()?.segment.own_generator.last_id();
-    last_id.filter(|_| ISSUED_IN.get() == server::local_transaction()).ok_or(Error::NoLastValue)
+#[pg_extern(sql = false)]
+fn snowflake_lastval() -> i64 {
+    let last_id = session::with_generator(|generator| Ok(generator.slot.last_id())).or_raise();
+    let is_recent = ISSUED_IN.get() == server::local_transaction();
+    last_id.filter(|_| is_recent).ok_or(Error::NoLastValue).or_raise()
 }

@@ -1,36 +1,33 @@
 //! The `snowflake_layout` type.
 
-use crate::pg::call::{Set, export};
-use crate::pg::{Bytes, CText, Timestamp, Wire};
+use crate::pg::OrRaise;
+use crate::pg::types::{CInput, COutput, Row, SqlLayout, Timestamp, Wire};
+use pgrx::iter::SetOfIterator;
+use pgrx::pg_extern;
+use snowflake_id_core::Layout;
 use snowflake_id_core::layout::{PRESETS, Spec};
-use snowflake_id_core::{Layout, Result};
 
-export!(
-    snowflake_layout_in,
-    snowflake_layout_out,
-    snowflake_layout_recv,
-    snowflake_layout_send,
-    snowflake_layout,
-    snowflake_layout_info,
-    snowflake_presets,
-);
-
-fn snowflake_layout_in(CText(text): CText) -> Result<Layout> {
-    text.parse()
+#[pg_extern(sql = false)]
+fn snowflake_layout_in(input: CInput<'_>) -> SqlLayout {
+    input.0.to_str().parse::<Layout>().or_raise().into()
 }
 
-fn snowflake_layout_out(layout: Layout) -> Result<CText> {
-    Ok(CText(layout.to_string()))
+#[pg_extern(sql = false)]
+fn snowflake_layout_out(layout: SqlLayout) -> COutput {
+    COutput(layout.get().to_string())
 }
 
-fn snowflake_layout_recv(Wire(bytes): Wire) -> Result<Layout> {
-    Layout::from_wire(&bytes)
+#[pg_extern(sql = false)]
+fn snowflake_layout_recv(wire: Wire<'_>) -> SqlLayout {
+    Layout::from_wire(wire.0).or_raise().into()
 }
 
-fn snowflake_layout_send(layout: Layout) -> Result<Bytes> {
-    Ok(Bytes(layout.to_bytes().into()))
+#[pg_extern(sql = false)]
+fn snowflake_layout_send(layout: SqlLayout) -> Vec<u8> {
+    layout.get().to_bytes().into()
 }
 
+#[pg_extern(sql = false)]
 fn snowflake_layout(
     epoch_ms: i64,
     time_bits: i32,
@@ -39,7 +36,7 @@ fn snowflake_layout(
     tick_ms: i32,
     datacenter_bits: i32,
     sequence_first: bool,
-) -> Result<Layout> {
+) -> SqlLayout {
     Layout::new(Spec {
         epoch_ms,
         time_bits,
@@ -49,13 +46,17 @@ fn snowflake_layout(
         datacenter_bits,
         sequence_first,
     })
+    .or_raise()
+    .into()
 }
 
 type Info = (i64, i32, i32, i32, i32, i32, bool, i64, i64, Timestamp, Timestamp);
 
-fn snowflake_layout_info(layout: Layout) -> Result<Info> {
+#[pg_extern(sql = false)]
+fn snowflake_layout_info(layout: SqlLayout) -> Row<Info> {
+    let layout = layout.get();
     let spec = layout.spec();
-    Ok((
+    Row((
         spec.epoch_ms,
         spec.time_bits,
         spec.shard_bits,
@@ -70,6 +71,7 @@ fn snowflake_layout_info(layout: Layout) -> Result<Info> {
     ))
 }
 
-fn snowflake_presets() -> Result<Set<Layout>> {
-    Ok(Set::new(PRESETS.map(|(_, layout)| Ok(layout))))
+#[pg_extern(sql = false)]
+fn snowflake_presets() -> SetOfIterator<'static, SqlLayout> {
+    SetOfIterator::new(PRESETS.map(|(_, layout)| layout.into()))
 }

@@ -1,10 +1,14 @@
-//! The SQL functions, a file for each family. Their declarations and comments are in sql/.
+//! The SQL functions, a file for each family.
+//!
+//! pgrx exports `fn f` as `f_wrapper`, the name by which sql/native/ declares and comments it.
 
 mod adoption;
 mod decode;
 mod issue;
 mod layout;
+mod leases;
 mod operating;
+mod planner;
 mod random;
 mod shard_hash;
 mod text_forms;

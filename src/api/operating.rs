@@ -1,28 +1,26 @@
 //! Monitoring, and the repairs of the clock.
 
-use crate::pg::call::{Set, export};
-use crate::pg::server::{self, Server};
-use crate::pg::{self, Timestamp, session};
+use crate::pg::session::with_generator;
+use crate::pg::types::{Row, SqlLayout, Timestamp};
+use crate::pg::{self, OrRaise, server};
+use pgrx::iter::TableIterator;
+use pgrx::{name, pg_extern};
 use snowflake_id_core::generator::{Counts, Host, ShardSource};
-use snowflake_id_core::{Layout, Result, health};
-
-export!(snowflake_status, snowflake_backends, snowflake_server_checks);
-export!(snowflake_advance, snowflake_accept_clock, snowflake_reset_clock);
+use snowflake_id_core::health;
 
 type Limit = Option<Timestamp>;
-type StatusRow =
-    (Option<i32>, &'static str, i64, i64, i64, i64, i64, i64, Limit, Limit, Option<i64>);
+type Status = (Option<i32>, &'static str, i64, i64, i64, i64, i64, i64, Limit, Limit, Option<i64>);
 
-fn snowflake_status() -> Result<StatusRow> {
-    let session = session::current()?;
-    let fence_ms = pg::stored_ceiling_ms()?;
-    let status = session.issuer().status(fence_ms);
+#[pg_extern(sql = false)]
+fn snowflake_status() -> Row<Status> {
+    let fence_ms = pg::stored_ceiling_ms().or_raise();
+    let status = with_generator(|generator| Ok(generator.status(fence_ms))).or_raise();
     if status.shard_source == ShardSource::Lease {
-        Server.start_lease_worker();
+        server::Server.start_lease_worker();
     }
-    let counts = Counts::total(session.segment.generators);
+    let counts = Counts::total(pg::segment().or_raise().slots);
     let lease_ms = status.lease.map(|grant| grant.ceiling_ms);
-    Ok((
+    Row((
         status.shard.map(|shard| shard as i32),
         status.shard_source.name(),
         counts.ids_issued,
@@ -37,38 +35,49 @@ fn snowflake_status() -> Result<StatusRow> {
     ))
 }
 
-type BackendRow = (i32, i64, i64, Option<i64>);
-
-fn snowflake_backends() -> Result<Set<BackendRow>> {
+#[pg_extern(sql = false)]
+fn snowflake_backends() -> TableIterator<
+    'static,
+    (name!(pid, i32), name!(ids_issued, i64), name!(waits, i64), name!(last_id, Option<i64>)),
+> {
     let sees_all = server::may_read_all_stats();
-    Ok(Set::new(pg::segment()?.generators.iter().filter_map(move |it| {
+    TableIterator::new(pg::segment().or_raise().slots.iter().filter_map(move |it| {
         let pid = it.pid().filter(|&pid| sees_all || pid == server::pid())?;
-        Some(Ok((pid, it.backend_ids_issued(), it.backend_waits(), it.last_id())))
-    })))
+        Some((pid, it.backend_ids_issued(), it.backend_waits(), it.last_id()))
+    }))
 }
 
-type CheckRow = (&'static str, &'static str, String, Option<String>);
-
-fn snowflake_server_checks() -> Result<Set<CheckRow>> {
-    let session = session::current()?;
-    let issuer = session.issuer();
-    let leases_later = server::is_standby() && issuer.settings.lease_pool.is_some();
-    let shard_check = (!leases_later).then(|| issuer.check_shard());
-    let status = issuer.status(pg::stored_ceiling_ms()?);
-    let checks = health::checks(&status, issuer.settings, shard_check);
-    Ok(Set::new(checks.map(|it| Ok((it.name, it.status, it.detail, it.hint)))))
+#[pg_extern(sql = false)]
+fn snowflake_server_checks() -> TableIterator<
+    'static,
+    (
+        name!(check_name, &'static str),
+        name!(status, &'static str),
+        name!(detail, String),
+        name!(hint, Option<String>),
+    ),
+> {
+    let checks = with_generator(|generator| {
+        let leases_later = server::is_standby() && generator.settings.lease_pool.is_some();
+        let shard_check = (!leases_later).then(|| generator.check_shard());
+        let status = generator.status(pg::stored_ceiling_ms()?);
+        Ok(health::checks(&status, generator.settings, shard_check))
+    });
+    TableIterator::new(checks.or_raise().map(|it| (it.name, it.status, it.detail, it.hint)))
 }
 
-fn snowflake_advance(id: i64, layout: Layout) -> Result<()> {
-    server::require_read_write()?;
-    session::current()?.issuer().advance(id, layout)
+#[pg_extern(sql = false)]
+fn snowflake_advance(id: i64, layout: SqlLayout) {
+    server::require_read_write().or_raise();
+    with_generator(|generator| generator.advance(id, layout.get())).or_raise();
 }
 
-fn snowflake_accept_clock() -> Result<()> {
-    session::current()?.issuer().accept_clock();
-    Ok(())
+#[pg_extern(sql = false)]
+fn snowflake_accept_clock() {
+    pg::segment().or_raise().shared.accept_clock(&server::Server);
 }
 
-fn snowflake_reset_clock() -> Result<()> {
-    session::current()?.issuer().reset_clock()
+#[pg_extern(sql = false)]
+fn snowflake_reset_clock() {
+    with_generator(|generator| generator.reset_clock()).or_raise();
 }

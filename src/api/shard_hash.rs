@@ -1,7 +1,6 @@
 //! Hash functions that send shard `s` to the partition with remainder `s % modulus`.
 
-use crate::pg::call::export;
-use snowflake_id_core::Result;
+use pgrx::pg_extern;
 use snowflake_id_core::layout::{DISCORD, INSTAGRAM, JS53, PGEDGE, SONYFLAKE, TWITTER};
 
 /// Hash partitioning adds this to a one-column key's hash (`hash_combine64`). It cannot change,
@@ -10,15 +9,15 @@ const COMBINE_OFFSET: i64 = 0x49a0_f4dd_15e5_a8e3;
 
 macro_rules! shard_hashes {
     ($($layout:ident: $hash:ident, $extended:ident;)+) => {$(
-        export!($hash, $extended);
-
-        fn $hash(id: i64) -> Result<i32> {
-            Ok($layout.shard_bits_of(id) as i32)
+        #[pg_extern(sql = false)]
+        fn $hash(id: i64) -> i32 {
+            $layout.shard_bits_of(id) as i32
         }
 
         /// With seed 0 it must agree with the plain hash; partitioning passes another.
-        fn $extended(id: i64, seed: i64) -> Result<i64> {
-            Ok($layout.shard_bits_of(id) - if seed == 0 { 0 } else { COMBINE_OFFSET })
+        #[pg_extern(sql = false)]
+        fn $extended(id: i64, seed: i64) -> i64 {
+            $layout.shard_bits_of(id) - if seed == 0 { 0 } else { COMBINE_OFFSET }
         }
     )+};
 }

@@ -1,31 +1,34 @@
 //! Snowflakes for the outside world: as text, or scrambled.
 
-use crate::pg::call::export;
-use crate::pg::{BackendLocal, Bytes};
+use crate::pg::types::Text;
+use crate::pg::{BackendLocal, OrRaise};
+use pgrx::pg_extern;
 use snowflake_id_core::Result;
 use snowflake_id_core::format::radix::Radix;
 use snowflake_id_core::format::scramble::{Direction, Scrambler};
 use std::cell::Cell;
 
-export!(snowflake_to_text, snowflake_from_text, snowflake_scramble, snowflake_unscramble);
-
 /// The last key's schedule, kept for the next row.
 static SCRAMBLER: BackendLocal<Cell<Option<Scrambler>>> = BackendLocal::new(Cell::new(None));
 
-fn snowflake_to_text(id: i64, format: String) -> Result<String> {
-    format.parse::<Radix>()?.encode(id)
+#[pg_extern(sql = false)]
+fn snowflake_to_text(id: i64, format: Text<'_>) -> String {
+    format.to_str().parse::<Radix>().or_raise().encode(id).or_raise()
 }
 
-fn snowflake_from_text(text: String, format: String) -> Result<i64> {
-    format.parse::<Radix>()?.decode(&text)
+#[pg_extern(sql = false)]
+fn snowflake_from_text(text: Text<'_>, format: Text<'_>) -> i64 {
+    format.to_str().parse::<Radix>().or_raise().decode(&text.to_str()).or_raise()
 }
 
-fn snowflake_scramble(id: i64, Bytes(key): Bytes) -> Result<i64> {
-    permute(Direction::Scramble, id, &key)
+#[pg_extern(sql = false)]
+fn snowflake_scramble(id: i64, key: &[u8]) -> i64 {
+    permute(Direction::Scramble, id, key).or_raise()
 }
 
-fn snowflake_unscramble(id: i64, Bytes(key): Bytes) -> Result<i64> {
-    permute(Direction::Unscramble, id, &key)
+#[pg_extern(sql = false)]
+fn snowflake_unscramble(id: i64, key: &[u8]) -> i64 {
+    permute(Direction::Unscramble, id, key).or_raise()
 }
 
 fn permute(direction: Direction, id: i64, key: &[u8]) -> Result<i64> {

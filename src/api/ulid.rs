@@ -1,52 +1,58 @@
 //! The `ulid` type. It is stored like a uuid, and borrows that type's comparisons and binary I/O.
 
 use super::random;
-use crate::pg::call::export;
-use crate::pg::{CText, Timestamp};
-use snowflake_id_core::Result;
+use crate::pg::OrRaise;
+use crate::pg::types::{CInput, COutput, SqlUlid, Timestamp};
+use pgrx::pg_extern;
 use snowflake_id_core::format::sequencer::Millisecond;
 use snowflake_id_core::format::ulid::Ulid;
 
-export!(ulid_in, ulid_out, ulid_smaller, ulid_larger);
-export!(gen_ulid, gen_ulid_at, ulid_min, ulid_max, ulid_time);
-
-fn ulid_in(CText(text): CText) -> Result<Ulid> {
-    text.parse()
+#[pg_extern(sql = false)]
+fn ulid_in(input: CInput<'_>) -> SqlUlid {
+    SqlUlid(input.0.to_str().parse().or_raise())
 }
 
-fn ulid_out(ulid: Ulid) -> Result<CText> {
-    Ok(CText(ulid.to_string()))
+#[pg_extern(sql = false)]
+fn ulid_out(ulid: SqlUlid) -> COutput {
+    COutput(ulid.0.to_string())
 }
 
-fn ulid_smaller(left: Ulid, right: Ulid) -> Result<Ulid> {
-    Ok(left.min(right))
+#[pg_extern(sql = false)]
+fn ulid_smaller(left: SqlUlid, right: SqlUlid) -> SqlUlid {
+    SqlUlid(left.0.min(right.0))
 }
 
-fn ulid_larger(left: Ulid, right: Ulid) -> Result<Ulid> {
-    Ok(left.max(right))
+#[pg_extern(sql = false)]
+fn ulid_larger(left: SqlUlid, right: SqlUlid) -> SqlUlid {
+    SqlUlid(left.0.max(right.0))
 }
 
-#[inline(always)]
-fn gen_ulid() -> Result<Ulid> {
-    random::ordered().map(|(stamp, random)| Ulid::ordered(stamp, random))
+#[pg_extern(sql = false)]
+fn gen_ulid() -> SqlUlid {
+    let (stamp, random) = random::ordered().or_raise();
+    SqlUlid(Ulid::ordered(stamp, random))
 }
 
-fn gen_ulid_at(at: Timestamp) -> Result<Ulid> {
-    with_tail(at, random::bits()?)
+#[pg_extern(sql = false)]
+fn gen_ulid_at(at: Timestamp) -> SqlUlid {
+    with_tail(at, random::bits().or_raise())
 }
 
-fn ulid_min(at: Timestamp) -> Result<Ulid> {
+#[pg_extern(sql = false)]
+fn ulid_min(at: Timestamp) -> SqlUlid {
     with_tail(at, 0)
 }
 
-fn ulid_max(at: Timestamp) -> Result<Ulid> {
+#[pg_extern(sql = false)]
+fn ulid_max(at: Timestamp) -> SqlUlid {
     with_tail(at, u128::MAX)
 }
 
-fn with_tail(at: Timestamp, tail: u128) -> Result<Ulid> {
-    Ok(Ulid::at(Millisecond::new(at.unix_ms())?, tail))
+fn with_tail(at: Timestamp, tail: u128) -> SqlUlid {
+    SqlUlid(Ulid::at(Millisecond::new(at.unix_ms()).or_raise(), tail))
 }
 
-fn ulid_time(ulid: Ulid) -> Result<Timestamp> {
-    Timestamp::from_unix_ms(ulid.time_ms())
+#[pg_extern(sql = false)]
+fn ulid_time(ulid: SqlUlid) -> Timestamp {
+    Timestamp::from_unix_ms(ulid.0.time_ms()).or_raise()
 }

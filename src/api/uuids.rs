@@ -1,16 +1,13 @@
 //! The UUID family.
 
 use super::random;
-use crate::pg::call::export;
-use crate::pg::{BackendLocal, MacAddr, Timestamp, Utf8, server};
-use snowflake_id_core::Result;
+use crate::pg::types::{MacAddr, Row, SqlUuid, Text, Timestamp};
+use crate::pg::{BackendLocal, OrRaise, server};
+use pgrx::pg_extern;
 use snowflake_id_core::format::sequencer::Millisecond;
 use snowflake_id_core::format::uuids;
 use std::cell::Cell;
 use uuid::Uuid;
-
-export!(uuid_v1, uuid_v3, uuid_v4, uuid_v5, uuid_v6, uuid_v7, uuid_v7_at, uuid_v7_min, uuid_v7_max);
-export!(uuid_decode, uuid_time);
 
 static LAST_GREGORIAN_TICKS: BackendLocal<Cell<u64>> = BackendLocal::new(Cell::new(0));
 
@@ -19,55 +16,66 @@ fn gregorian_ticks() -> u64 {
     LAST_GREGORIAN_TICKS.get()
 }
 
-fn uuid_v1() -> Result<Uuid> {
-    Ok(uuids::v1(gregorian_ticks(), random::bits()? as u64))
+#[pg_extern(sql = false)]
+fn uuid_v1() -> SqlUuid {
+    SqlUuid(uuids::v1(gregorian_ticks(), random::bits().or_raise() as u64))
 }
 
-fn uuid_v3(namespace: Uuid, Utf8(name): Utf8) -> Result<Uuid> {
-    Ok(Uuid::new_v3(&namespace, &name))
+#[pg_extern(sql = false)]
+fn uuid_v3(namespace: SqlUuid, name: Text<'_>) -> SqlUuid {
+    SqlUuid(Uuid::new_v3(&namespace.0, name.0))
 }
 
-fn uuid_v4() -> Result<Uuid> {
-    Ok(uuids::v4(random::bits()?))
+#[pg_extern(sql = false)]
+fn uuid_v4() -> SqlUuid {
+    SqlUuid(uuids::v4(random::bits().or_raise()))
 }
 
-fn uuid_v5(namespace: Uuid, Utf8(name): Utf8) -> Result<Uuid> {
-    Ok(Uuid::new_v5(&namespace, &name))
+#[pg_extern(sql = false)]
+fn uuid_v5(namespace: SqlUuid, name: Text<'_>) -> SqlUuid {
+    SqlUuid(Uuid::new_v5(&namespace.0, name.0))
 }
 
-fn uuid_v6() -> Result<Uuid> {
-    Ok(uuids::v6(gregorian_ticks(), random::bits()? as u64))
+#[pg_extern(sql = false)]
+fn uuid_v6() -> SqlUuid {
+    SqlUuid(uuids::v6(gregorian_ticks(), random::bits().or_raise() as u64))
 }
 
-#[inline(always)]
-fn uuid_v7() -> Result<Uuid> {
-    random::ordered().map(|(stamp, random)| uuids::ordered_v7(stamp, random))
+#[pg_extern(sql = false)]
+fn uuid_v7() -> SqlUuid {
+    let (stamp, random) = random::ordered().or_raise();
+    SqlUuid(uuids::ordered_v7(stamp, random))
 }
 
-fn uuid_v7_at(at: Timestamp) -> Result<Uuid> {
-    v7_with_tail(at, random::bits()?)
+#[pg_extern(sql = false)]
+fn uuid_v7_at(at: Timestamp) -> SqlUuid {
+    v7_with_tail(at, random::bits().or_raise())
 }
 
-fn uuid_v7_min(at: Timestamp) -> Result<Uuid> {
+#[pg_extern(sql = false)]
+fn uuid_v7_min(at: Timestamp) -> SqlUuid {
     v7_with_tail(at, 0)
 }
 
-fn uuid_v7_max(at: Timestamp) -> Result<Uuid> {
+#[pg_extern(sql = false)]
+fn uuid_v7_max(at: Timestamp) -> SqlUuid {
     v7_with_tail(at, u128::MAX)
 }
 
-fn v7_with_tail(at: Timestamp, tail: u128) -> Result<Uuid> {
-    Ok(uuids::v7(Millisecond::new(at.unix_ms())?, tail))
+fn v7_with_tail(at: Timestamp, tail: u128) -> SqlUuid {
+    SqlUuid(uuids::v7(Millisecond::new(at.unix_ms()).or_raise(), tail))
 }
 
 type Decoded = (Option<i32>, &'static str, Option<Timestamp>, Option<i32>, Option<MacAddr>);
 
-fn uuid_decode(uuid: Uuid) -> Result<Decoded> {
-    let parts = uuids::decode(uuid);
+#[pg_extern(sql = false)]
+fn uuid_decode(uuid: SqlUuid) -> Row<Decoded> {
+    let parts = uuids::decode(uuid.0);
     let created_at = parts.unix_us.map(Timestamp::from_unix_us);
-    Ok((parts.version, parts.variant, created_at, parts.clock_sequence, parts.node.map(MacAddr)))
+    Row((parts.version, parts.variant, created_at, parts.clock_sequence, parts.node.map(MacAddr)))
 }
 
-fn uuid_time(uuid: Uuid) -> Result<Option<Timestamp>> {
-    Ok(uuids::decode(uuid).unix_us.map(Timestamp::from_unix_us))
+#[pg_extern(sql = false)]
+fn uuid_time(uuid: SqlUuid) -> Option<Timestamp> {
+    uuids::decode(uuid.0).unix_us.map(Timestamp::from_unix_us)
 }

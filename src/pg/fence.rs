@@ -3,10 +3,11 @@
 //! A sequence is written outside of transactions, yet WAL, replication, pg_upgrade and dumps all
 //! carry it. It is only ever set, never advanced by `nextval`.
 
-use super::{BackendLocal, catalog, server, shmem};
+use super::local::BackendLocal;
+use super::{catalog, server, shmem};
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{IntoDatum, direct_function_call, pg_guard};
-use snowflake_id_core::generator::Fence;
+use snowflake_id_core::generator::{Fence, IfBusy};
 use snowflake_id_core::{Error, Result};
 use std::cell::Cell;
 
@@ -24,7 +25,10 @@ pub fn stored_ceiling_ms() -> Result<i64> {
     Ok(Sequence::open()?.read())
 }
 
-pub(super) fn with_lock<T>(wait: bool, work: impl FnOnce(&dyn Fence) -> T) -> Result<Option<T>> {
+pub(super) fn with_lock<T>(
+    if_busy: IfBusy,
+    work: impl FnOnce(&dyn Fence) -> T,
+) -> Result<Option<T>> {
     server::check_for_interrupts();
     server::require_read_write()?;
     let sequence = Sequence::open()?;
@@ -44,7 +48,7 @@ pub(super) fn with_lock<T>(wait: bool, work: impl FnOnce(&dyn Fence) -> T) -> Re
     let mode = pg_sys::ExclusiveLock as pg_sys::LOCKMODE;
     // SAFETY: we are in a transaction, whose abort releases the lock if `work` fails.
     unsafe {
-        let outcome = pg_sys::LockAcquire(&tag, mode, false, !wait);
+        let outcome = pg_sys::LockAcquire(&tag, mode, false, if_busy == IfBusy::Skip);
         if outcome == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL {
             return Ok(None);
         }
@@ -119,7 +123,7 @@ impl Fence for Sequence {
         let arguments = [self.oid.into_datum(), ceiling_ms.into_datum()];
         // SAFETY: the function takes a regclass and a bigint, and returns a bigint.
         self.as_owner(|| unsafe { direct_function_call::<i64>(pg_sys::setval_oid, &arguments) });
-        // setval leaves its record to be flushed at commit, but an ID can be seen before that.
+        // Rule 2: setval leaves its record to be flushed at commit, but an ID can be seen earlier.
         // SAFETY: this is the end of the last record that this backend wrote.
         unsafe { pg_sys::XLogFlush(pg_sys::XactLastRecEnd) };
     }
@@ -138,7 +142,7 @@ extern "C-unwind" fn on_invalidation(_argument: Datum, relation: Oid) {
     if relation == Oid::INVALID || Some(relation) == SEQUENCE.get() {
         SEQUENCE.take();
         if let Some(segment) = shmem::attached_segment() {
-            segment.own_generator.forget_fence();
+            segment.own_slot.fence.forget();
         }
     }
 }

@@ -1,23 +1,24 @@
 //! All unsafe code and version switches. What this module exports is safe to call.
+//!
+//! Imports point down this list: `session`; `host`; `fence` and `worker`; `settings` and `shmem`;
+//! `planner`; `types`; `server` and `catalog`; `report`.
 
-pub mod call;
 mod catalog;
-mod copy_batching;
-mod datum;
-pub mod defaults;
 mod fence;
-mod install_script;
+mod host;
 mod local;
+pub mod planner;
 mod report;
 pub mod server;
 pub mod session;
 pub mod settings;
 mod shmem;
+pub mod types;
 pub mod worker;
 
-pub use datum::{Bytes, CText, MacAddr, NodeTree, Timestamp, Utf8, Wire};
 pub use fence::stored_ceiling_ms;
 pub use local::BackendLocal;
+pub use report::{OrRaise, raise};
 pub use shmem::segment;
 
 use pgrx::{pg_guard, pg_sys};

@@ -2,11 +2,23 @@
 
 use pgrx::pg_sys::panic::ErrorReport;
 use pgrx::{PgLogLevel, PgSqlErrorCode::*, pg_sys};
-use snowflake_id_core::Error;
 use snowflake_id_core::error::SqlState;
 use snowflake_id_core::generator::Notice;
+use snowflake_id_core::{Error, Result};
 
 const ORIGIN: &str = "snowflake_id";
+
+/// pgrx would report an `Err` without its SQLSTATE and hint, so SQL functions return none.
+pub trait OrRaise<T> {
+    fn or_raise(self) -> T;
+}
+
+impl<T> OrRaise<T> for Result<T> {
+    #[inline(always)]
+    fn or_raise(self) -> T {
+        self.unwrap_or_else(|error| raise(error))
+    }
+}
 
 /// Unwinds to the guard around the SQL function, which raises the ERROR.
 #[cold]

@@ -1,8 +1,8 @@
-//! The server as the generator's host: clocks, sleep, and facts about the current transaction.
+//! The server's clocks, sleep, and facts about the current transaction.
 
-use super::{fence, report, worker};
+use super::report;
 use pgrx::pg_sys;
-use snowflake_id_core::generator::{Clock, Fence, Host, Notice, Wait};
+use snowflake_id_core::generator::{Clock, Notice, SleepReason};
 use snowflake_id_core::{Error, Result};
 
 #[cfg(target_os = "linux")]
@@ -27,24 +27,14 @@ impl Clock for Server {
     }
 }
 
-impl Host for Server {
-    fn sleep(&self, ms: i64, reason: Wait) {
-        let events = pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH;
-        // SAFETY: every process that runs this library's functions has its latch.
-        unsafe {
-            pg_sys::WaitLatch(pg_sys::MyLatch, events as i32, ms, wait_event(reason));
-            pg_sys::ResetLatch(pg_sys::MyLatch);
-        }
-        check_for_interrupts();
+pub(super) fn sleep(ms: i64, reason: SleepReason) {
+    let events = pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH;
+    // SAFETY: every process that runs this library's functions has its latch.
+    unsafe {
+        pg_sys::WaitLatch(pg_sys::MyLatch, events as i32, ms, wait_event(reason));
+        pg_sys::ResetLatch(pg_sys::MyLatch);
     }
-
-    fn with_fence<T>(&self, wait: bool, work: impl FnOnce(&dyn Fence) -> T) -> Result<Option<T>> {
-        fence::with_lock(wait, work)
-    }
-
-    fn start_lease_worker(&self) {
-        worker::start_if_missing();
-    }
+    check_for_interrupts();
 }
 
 #[inline(always)]
@@ -66,15 +56,15 @@ pub fn wall_ns() -> i128 {
 }
 
 #[cfg(any(feature = "pg15", feature = "pg16"))]
-fn wait_event(_: Wait) -> u32 {
+fn wait_event(_: SleepReason) -> u32 {
     pg_sys::PG_WAIT_EXTENSION
 }
 
 #[cfg(not(any(feature = "pg15", feature = "pg16")))]
-fn wait_event(reason: Wait) -> u32 {
+fn wait_event(reason: SleepReason) -> u32 {
     let name = match reason {
-        Wait::Clock => c"SnowflakeIdClock",
-        Wait::Lease => c"SnowflakeIdLease",
+        SleepReason::Clock => c"SnowflakeIdClock",
+        SleepReason::Lease => c"SnowflakeIdLease",
     };
     // SAFETY: the name is a C string. A name that is known already gives its old number.
     unsafe { pg_sys::WaitEventExtensionNew(name.as_ptr()) }

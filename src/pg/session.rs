@@ -1,65 +1,53 @@
-//! This backend's issuer, kept ready between calls.
+//! This backend's generator, kept ready between calls.
 
+use super::local::BackendLocal;
 use super::server::{self, Server};
-use super::shmem::{self, Segment};
-use super::{BackendLocal, settings};
+use super::{settings, shmem};
 use snowflake_id_core::Result;
-use snowflake_id_core::generator::{Issuer, Shortcut};
-use snowflake_id_core::layout::StoredLayout;
+use snowflake_id_core::generator::{Generator, Shortcut};
 use snowflake_id_core::settings::Settings;
 use std::cell::Cell;
-use std::rc::Rc;
 
-pub struct Session {
-    pub segment: Segment,
-    shortcut: Shortcut,
+/// One set of settings, and the shortcut that is valid for them.
+struct Session {
+    settings_version: u64,
     settings: Settings,
+    shortcut: Shortcut,
 }
 
-impl Session {
-    #[inline(always)]
-    pub fn issuer(&self) -> Issuer<'_, Server> {
-        let Segment { shared, own_generator: generator, .. } = self.segment;
-        Issuer {
-            shared,
-            generator,
-            shortcut: &self.shortcut,
-            settings: &self.settings,
-            host: &Server,
-        }
-    }
-}
+static SESSION: BackendLocal<Cell<Option<Box<Session>>>> = BackendLocal::new(Cell::new(None));
 
-static SESSION: BackendLocal<Cell<Option<Rc<Session>>>> = BackendLocal::new(Cell::new(None));
-
-pub fn current() -> Result<Rc<Session>> {
-    let session = match SESSION.take() {
-        Some(session) => session,
-        None => begin()?,
-    };
-    SESSION.set(Some(Rc::clone(&session)));
-    Ok(session)
-}
-
-/// Like `current()?.issuer().next_in_open_tick()`, without counting a reference.
+/// Runs `work` with the settings of this moment. If PostgreSQL raises an error in it, such as a
+/// cancel, the session is dropped, and the next call begins another.
 #[inline(always)]
-pub fn next_in_open_tick(layout: StoredLayout, shard: Option<i64>) -> Option<i64> {
-    // SAFETY: the call reaches no code of PostgreSQL, so nothing can end the session under it.
-    unsafe { &*SESSION.as_ptr() }.as_ref()?.issuer().next_in_open_tick(layout, shard)
+pub fn with_generator<T>(work: impl FnOnce(Generator<Server>) -> Result<T>) -> Result<T> {
+    let segment = shmem::segment()?;
+    let session = match SESSION.take() {
+        Some(session) if session.settings_version == settings::version() => session,
+        outdated => begin(outdated, segment),
+    };
+    let result = work(Generator {
+        shared: segment.shared,
+        slot: segment.own_slot,
+        shortcut: &session.shortcut,
+        settings: &session.settings,
+        host: &Server,
+    });
+    SESSION.set(Some(session));
+    result
 }
 
 #[cold]
-fn begin() -> Result<Rc<Session>> {
-    let segment = shmem::segment()?;
-    let generator = segment.own_generator;
-    if generator.pid().is_none() {
-        generator.attach(server::pid());
+#[inline(never)]
+fn begin(_outdated: Option<Box<Session>>, segment: shmem::Segment) -> Box<Session> {
+    let slot = segment.own_slot;
+    if slot.pid().is_none() {
+        slot.attach(server::pid());
     }
-    generator.forget_permit();
-    Ok(Rc::new(Session { segment, shortcut: Shortcut::default(), settings: settings::current() }))
-}
-
-/// The next call begins anew, with the settings of that moment.
-pub(super) fn end() {
-    SESSION.take();
+    slot.permit.forget();
+    Box::new(Session {
+        settings_version: settings::version(),
+        settings: settings::current(),
+        shortcut: Shortcut::default(),
+    })
 }

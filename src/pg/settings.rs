@@ -1,101 +1,133 @@
 //! The `snowflake_id.*` settings.
 
-use super::{BackendLocal, session};
+use super::local::BackendLocal;
+use super::types::Text as Input;
+use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting, GucValue, PostgresGucEnum};
 use pgrx::pg_guard;
-use pgrx::pg_sys::{self, AsPgCStr, GucContext, GucSource};
+use pgrx::pg_sys::{self, AsPgCStr, GucSource};
 use snowflake_id_core::generator::WINDOW_MS;
 use snowflake_id_core::lease::parse_endpoints;
 use snowflake_id_core::settings::{ClockPolicy, Settings};
 use snowflake_id_core::shard_set::ShardSet;
 use snowflake_id_core::text::trim;
 use snowflake_id_core::time::{DAY_MS, SECOND_MS};
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::ops::RangeInclusive;
-use std::ptr::{null, null_mut};
 
-struct Setting<T> {
+struct Setting<T: GucValue> {
     name: &'static CStr,
     about: &'static CStr,
-    /// PostgreSQL writes it.
-    value: BackendLocal<Cell<T>>,
+    value: GucSetting<T>,
 }
 
-type Number = Setting<c_int>;
-type Text = Setting<*mut c_char>;
+type Number = Setting<i32>;
+type Text = Setting<Option<CString>>;
 
-const fn number(name: &'static CStr, about: &'static CStr) -> Number {
-    Setting { name, about, value: BackendLocal::new(Cell::new(0)) }
+const fn number(name: &'static CStr, default: i64, about: &'static CStr) -> Number {
+    Setting { name, about, value: GucSetting::<i32>::new(default as i32) }
 }
 
-const fn text(name: &'static CStr, about: &'static CStr) -> Text {
-    Setting { name, about, value: BackendLocal::new(Cell::new(null_mut())) }
+const fn text(name: &'static CStr, default: &'static CStr, about: &'static CStr) -> Text {
+    Setting { name, about, value: GucSetting::<Option<CString>>::new(Some(default)) }
 }
 
-static SHARD_ID: Number = number(c"snowflake_id.shard_id", c"This server's shard, or -1 for none.");
-static LOGICAL_SHARDS: Text =
-    text(c"snowflake_id.logical_shards", c"More shards that this server owns, such as 0-255, 900.");
-static MAX_LEAD: Number =
-    number(c"snowflake_id.max_lead", c"How far IDs may run ahead of time when ticks fill up.");
-static CLOCK_POLICY: Number =
-    number(c"snowflake_id.clock_policy", c"What a call does after the clock has stepped back.");
+#[derive(Clone, Copy, PostgresGucEnum)]
+enum Policy {
+    #[name = c"continue"]
+    Continue,
+    #[name = c"wait"]
+    Wait,
+    #[name = c"error"]
+    Error,
+}
+
+/// At most half of a fence's window, so that a floor one window ahead is past every borrowed tick.
+const MAX_LEAD_MS: i64 = WINDOW_MS / 2;
+
+static SHARD_ID: Number =
+    number(c"snowflake_id.shard_id", -1, c"This server's shard, or -1 for none.");
+static LOGICAL_SHARDS: Text = text(
+    c"snowflake_id.logical_shards",
+    c"",
+    c"More shards that this server owns, such as 0-255, 900.",
+);
+static MAX_LEAD: Number = number(
+    c"snowflake_id.max_lead",
+    MAX_LEAD_MS,
+    c"How far IDs may run ahead of time when ticks fill up.",
+);
+static CLOCK_POLICY: Setting<Policy> = Setting {
+    name: c"snowflake_id.clock_policy",
+    about: c"What a call does after the clock has stepped back.",
+    value: GucSetting::<Policy>::new(Policy::Continue),
+};
 static MAX_CLOCK_WAIT: Number = number(
     c"snowflake_id.max_clock_wait",
+    500,
     c"The largest step back that the wait policy sleeps out.",
 );
-static MAX_CLOCK_JUMP: Number =
-    number(c"snowflake_id.max_clock_jump", c"The largest step forward that is taken on trust.");
+static MAX_CLOCK_JUMP: Number = number(
+    c"snowflake_id.max_clock_jump",
+    7 * DAY_MS / SECOND_MS,
+    c"The largest step forward that is taken on trust.",
+);
 static ETCD_ENDPOINTS: Text =
-    text(c"snowflake_id.etcd_endpoints", c"The URLs of the etcd that leases shards, if any.");
-static ETCD_PREFIX: Text = text(c"snowflake_id.etcd_prefix", c"The start of every key in etcd.");
-static LEASE_POOL: Text =
-    text(c"snowflake_id.lease_pool", c"The shards that a server without a shard_id leases from.");
-static LEASE_TTL: Number = number(c"snowflake_id.lease_ttl", c"How far ahead a lease reaches.");
+    text(c"snowflake_id.etcd_endpoints", c"", c"The URLs of the etcd that leases shards, if any.");
+static ETCD_PREFIX: Text =
+    text(c"snowflake_id.etcd_prefix", c"/snowflake_id/", c"The start of every key in etcd.");
+static LEASE_POOL: Text = text(
+    c"snowflake_id.lease_pool",
+    c"0-1023",
+    c"The shards that a server without a shard_id leases from.",
+);
+static LEASE_TTL: Number =
+    number(c"snowflake_id.lease_ttl", 60 * SECOND_MS, c"How far ahead a lease reaches.");
 static ETCD_CA_FILE: Text =
-    text(c"snowflake_id.etcd_ca_file", c"The authorities that vouch for etcd.");
+    text(c"snowflake_id.etcd_ca_file", c"", c"The authorities that vouch for etcd.");
 static ETCD_CERT_FILE: Text =
-    text(c"snowflake_id.etcd_cert_file", c"The certificate to show etcd.");
-static ETCD_KEY_FILE: Text = text(c"snowflake_id.etcd_key_file", c"The key of that certificate.");
-static ETCD_USER: Text = text(c"snowflake_id.etcd_user", c"The user to log in to etcd as.");
+    text(c"snowflake_id.etcd_cert_file", c"", c"The certificate to show etcd.");
+static ETCD_KEY_FILE: Text =
+    text(c"snowflake_id.etcd_key_file", c"", c"The key of that certificate.");
+static ETCD_USER: Text = text(c"snowflake_id.etcd_user", c"", c"The user to log in to etcd as.");
 static ETCD_PASSWORD_FILE: Text =
-    text(c"snowflake_id.etcd_password_file", c"The file that holds that user's password.");
+    text(c"snowflake_id.etcd_password_file", c"", c"The file that holds that user's password.");
 
-const POLICIES: [(&CStr, ClockPolicy); 3] = [
-    (c"continue", ClockPolicy::Continue),
-    (c"wait", ClockPolicy::Wait),
-    (c"error", ClockPolicy::Error),
-];
-
+static VERSION: BackendLocal<Cell<u64>> = BackendLocal::new(Cell::new(0));
 /// The settings that had a value before the library was loaded.
 static CONFIGURED: BackendLocal<RefCell<Vec<&'static CStr>>> =
     BackendLocal::new(RefCell::new(Vec::new()));
 
 pub(super) fn define() {
-    let (ms, seconds) = (pg_sys::GUC_UNIT_MS, pg_sys::GUC_UNIT_S);
-    let (superuser, reload) = (GucContext::PGC_SUSET, GucContext::PGC_SIGHUP);
-    let [second_ms, day_ms, max_lead_ms] = [SECOND_MS, DAY_MS, WINDOW_MS / 2].map(|it| it as c_int);
-    SHARD_ID.define(-1, -1..=c_int::MAX, superuser, 0);
-    MAX_LEAD.define(max_lead_ms, 0..=max_lead_ms, reload, ms);
-    MAX_CLOCK_WAIT.define(500, 0..=c_int::MAX, reload, ms);
-    MAX_CLOCK_JUMP.define(7 * day_ms / second_ms, 1..=c_int::MAX, reload, seconds);
-    LEASE_TTL.define(60 * second_ms, second_ms..=day_ms, reload, ms);
-    CLOCK_POLICY.define_policy();
-    LOGICAL_SHARDS.define(c"", Some(check_shard_list), 0);
-    LEASE_POOL.define(c"0-1023", Some(check_shard_list), 0);
-    ETCD_ENDPOINTS.define(c"", Some(check_endpoints), 0);
-    ETCD_PREFIX.define(c"/snowflake_id/", None, 0);
+    let (plain, ms, seconds) = (GucFlags::empty(), GucFlags::UNIT_MS, GucFlags::UNIT_S);
+    SHARD_ID.define(-1..=i32::MAX, GucContext::Suset, plain);
+    MAX_LEAD.define(0..=MAX_LEAD_MS as i32, GucContext::Sighup, ms);
+    MAX_CLOCK_WAIT.define(0..=i32::MAX, GucContext::Sighup, ms);
+    MAX_CLOCK_JUMP.define(1..=i32::MAX, GucContext::Sighup, seconds);
+    LEASE_TTL.define(SECOND_MS as i32..=DAY_MS as i32, GucContext::Sighup, ms);
+    CLOCK_POLICY.define();
+    LOGICAL_SHARDS.define(Some(check_shard_list), plain);
+    LEASE_POOL.define(Some(check_shard_list), plain);
+    ETCD_ENDPOINTS.define(Some(check_endpoints), plain);
+    ETCD_PREFIX.define(None, plain);
     for credential in
         [&ETCD_CA_FILE, &ETCD_CERT_FILE, &ETCD_KEY_FILE, &ETCD_USER, &ETCD_PASSWORD_FILE]
     {
-        credential.define(c"", None, pg_sys::GUC_SUPERUSER_ONLY);
+        credential.define(None, GucFlags::SUPERUSER_ONLY);
     }
     // SAFETY: the argument is a C string.
     unsafe { pg_sys::MarkGUCPrefixReserved(c"snowflake_id".as_ptr()) };
     CONFIGURED.borrow_mut().retain(|name| !has_reset_value(name));
 }
 
+/// Rises with every change of a setting.
+#[inline(always)]
+pub(super) fn version() -> u64 {
+    VERSION.get()
+}
+
 pub fn current() -> Settings {
-    let policy = POLICIES.get(CLOCK_POLICY.get() as usize);
     // Defining a setting drops a value that is invalid or that the session had no right to give,
     // and the configured one with it. An emptied etcd_endpoints would then skip the lease.
     let lost = CONFIGURED.borrow().iter().copied().find(|name| !has_reset_value(name));
@@ -104,7 +136,11 @@ pub fn current() -> Settings {
         shard_is_local: sources(SHARD_ID.name).0 > GucSource::PGC_S_ARGV,
         logical_shards: LOGICAL_SHARDS.get().parse().unwrap_or_default(),
         max_lead_ms: MAX_LEAD.get(),
-        clock_policy: policy.map_or(ClockPolicy::Error, |(_, policy)| *policy),
+        clock_policy: match CLOCK_POLICY.value.get() {
+            Policy::Continue => ClockPolicy::Continue,
+            Policy::Wait => ClockPolicy::Wait,
+            Policy::Error => ClockPolicy::Error,
+        },
         max_clock_wait_ms: MAX_CLOCK_WAIT.get(),
         max_clock_jump_ms: MAX_CLOCK_JUMP.get() * SECOND_MS,
         lease_pool: uses_etcd().then(|| LEASE_POOL.get().parse().unwrap_or_default()),
@@ -149,7 +185,7 @@ pub fn etcd() -> Option<EtcdSettings> {
     })
 }
 
-impl<T> Setting<T> {
+impl<T: GucValue> Setting<T> {
     fn note_if_configured(&self) {
         if has_reset_value(self.name) {
             CONFIGURED.borrow_mut().push(self.name);
@@ -162,51 +198,45 @@ impl Number {
         self.value.get().into()
     }
 
-    fn define(
-        &'static self,
-        default: c_int,
-        range: RangeInclusive<c_int>,
-        who: GucContext::Type,
-        flags: u32,
-    ) {
+    fn define(&'static self, range: RangeInclusive<i32>, who: GucContext, flags: GucFlags) {
         self.note_if_configured();
-        // SAFETY: the strings and the variable are static.
+        let Self { name, about, value } = self;
+        let (min, max) = range.into_inner();
+        // SAFETY: the hook cannot fail.
         unsafe {
-            pg_sys::DefineCustomIntVariable(
-                self.name.as_ptr(),
-                self.about.as_ptr(),
-                null(),
-                self.value.as_ptr(),
-                default,
-                *range.start(),
-                *range.end(),
+            GucRegistry::define_int_guc_with_hooks(
+                name,
+                about,
+                c"",
+                value,
+                min,
+                max,
                 who,
-                flags as c_int,
+                flags,
                 None,
-                Some(on_change::<c_int>),
+                Some(on_change),
                 None,
             );
         }
     }
+}
 
-    fn define_policy(&'static self) {
+impl Setting<Policy> {
+    fn define(&'static self) {
         self.note_if_configured();
-        let entry = |(val, name)| pg_sys::config_enum_entry { name, val, hidden: false };
-        let names = POLICIES.iter().map(|(name, _)| name.as_ptr()).chain([null()]);
-        let options = (0..).zip(names).map(entry).collect::<Vec<_>>().leak();
-        // SAFETY: the strings, the variable and the options are static; a null name ends them.
+        let Self { name, about, value } = self;
+        let (who, flags) = (GucContext::Sighup, GucFlags::empty());
+        // SAFETY: the hook cannot fail.
         unsafe {
-            pg_sys::DefineCustomEnumVariable(
-                self.name.as_ptr(),
-                self.about.as_ptr(),
-                null(),
-                self.value.as_ptr(),
-                0,
-                options.as_ptr(),
-                GucContext::PGC_SIGHUP,
-                0,
+            GucRegistry::define_enum_guc_with_hooks(
+                name,
+                about,
+                c"",
+                value,
+                who,
+                flags,
                 None,
-                Some(on_change::<c_int>),
+                Some(on_change),
                 None,
             );
         }
@@ -215,29 +245,24 @@ impl Number {
 
 impl Text {
     fn get(&self) -> String {
-        // SAFETY: PostgreSQL keeps the variable null or pointing to a C string.
-        unsafe { owned(self.value.get()) }
+        trim(&self.value.get().unwrap_or_default().to_string_lossy()).into()
     }
 
-    fn define(
-        &'static self,
-        default: &'static CStr,
-        check: pg_sys::GucStringCheckHook,
-        flags: u32,
-    ) {
+    fn define(&'static self, check: pg_sys::GucStringCheckHook, flags: GucFlags) {
         self.note_if_configured();
-        // SAFETY: the strings and the variable are static.
+        let Self { name, about, value } = self;
+        let who = GucContext::Sighup;
+        // SAFETY: the check hooks are guarded, and the other cannot fail.
         unsafe {
-            pg_sys::DefineCustomStringVariable(
-                self.name.as_ptr(),
-                self.about.as_ptr(),
-                null(),
-                self.value.as_ptr(),
-                default.as_ptr(),
-                GucContext::PGC_SIGHUP,
-                flags as c_int,
+            GucRegistry::define_string_guc_with_hooks(
+                name,
+                about,
+                c"",
+                value,
+                who,
+                flags,
                 check,
-                Some(on_change::<*const c_char>),
+                Some(on_change),
                 None,
             );
         }
@@ -245,7 +270,7 @@ impl Text {
 }
 
 extern "C-unwind" fn on_change<T>(_value: T, _extra: *mut c_void) {
-    session::end();
+    VERSION.update(|version| version + 1);
 }
 
 #[pg_guard]
@@ -255,7 +280,7 @@ unsafe extern "C-unwind" fn check_shard_list(
     _source: GucSource::Type,
 ) -> bool {
     // SAFETY: a check hook is given a pointer to a C string or to null.
-    accept(unsafe { owned(*value) }.parse::<ShardSet>())
+    accept(unsafe { borrowed(*value) }.parse::<ShardSet>())
 }
 
 #[pg_guard]
@@ -265,7 +290,7 @@ unsafe extern "C-unwind" fn check_endpoints(
     _source: GucSource::Type,
 ) -> bool {
     // SAFETY: a check hook is given a pointer to a C string or to null.
-    accept(parse_endpoints(&unsafe { owned(*value) }))
+    accept(parse_endpoints(&unsafe { borrowed(*value) }))
 }
 
 fn accept<T>(parsed: Result<T, String>) -> bool {
@@ -277,11 +302,11 @@ fn accept<T>(parsed: Result<T, String>) -> bool {
 }
 
 /// # Safety
-/// `text` is null or a C string.
-unsafe fn owned(text: *const c_char) -> String {
+/// `text` is null or a C string that outlives the result.
+unsafe fn borrowed<'a>(text: *const c_char) -> Cow<'a, str> {
     // SAFETY: as the caller promised.
     let text = if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } };
-    trim(&text.to_string_lossy()).into()
+    Input(text.to_bytes()).to_str()
 }
 
 fn has_reset_value(name: &CStr) -> bool {
@@ -298,7 +323,7 @@ fn sources(name: &CStr) -> (GucSource::Type, GucSource::Type) {
             .find(|it| CStr::from_ptr(it.name).to_bytes().eq_ignore_ascii_case(name.to_bytes()));
         #[cfg(not(feature = "pg15"))]
         let record =
-            pg_sys::find_option(name.as_ptr(), false, true, pg_sys::DEBUG5 as c_int).as_ref();
+            pg_sys::find_option(name.as_ptr(), false, true, pg_sys::DEBUG5 as i32).as_ref();
         record.map_or((GucSource::PGC_S_DEFAULT, GucSource::PGC_S_DEFAULT), |it| {
             (it.source, it.reset_source)
         })

@@ -2,24 +2,24 @@
 //!
 //! A small anchor in the main segment's spare space names a pinned dynamic segment.
 
-use super::BackendLocal;
+use super::local::BackendLocal;
 use super::server::{Server, strong_random};
 use pgrx::{pg_guard, pg_sys};
-use snowflake_id_core::generator::{Generator, Shared};
+use snowflake_id_core::generator::{Shared, Slot};
 use snowflake_id_core::{Error, Result};
 use std::cell::Cell;
 use std::ffi::CStr;
 
 /// Never change it: two names would be two sets of lanes.
 const ANCHOR_NAME: &CStr = c"snowflake_id";
-/// Raise it whenever `Shared` or `Generator` changes in layout or meaning.
+/// Never change it: until a restart, new sessions would refuse the memory that old ones use.
 const VERSION: u32 = 1;
 /// The place of AddinShmemInitLock, which pgrx does not bind, in PostgreSQL 15 to 18.
 const ADDIN_SHMEM_INIT_LOCK: usize = 21;
 
-/// The generators begin here.
-const GENERATORS_OFFSET: usize = size_of::<Shared>().next_multiple_of(align_of::<Generator>());
-const _: () = assert!(GENERATORS_OFFSET <= 256_000 && size_of::<Generator>() == 128);
+/// The slots begin here.
+const SLOTS_OFFSET: usize = size_of::<Shared>().next_multiple_of(align_of::<Slot>());
+const _: () = assert!(SLOTS_OFFSET == 198_144);
 
 /// Never change it either: every version of the library must be able to read it.
 #[repr(C)]
@@ -33,13 +33,13 @@ struct Anchor {
 pub struct Segment {
     pub shared: &'static Shared,
     /// One for each process that can have a PGPROC.
-    pub generators: &'static [Generator],
-    pub own_generator: &'static Generator,
+    pub slots: &'static [Slot],
+    pub own_slot: &'static Slot,
 }
 
 static SEGMENT: BackendLocal<Cell<Option<Segment>>> = BackendLocal::new(Cell::new(None));
 
-#[inline]
+#[inline(always)]
 pub fn segment() -> Result<Segment> {
     SEGMENT.get().map_or_else(attach, Ok)
 }
@@ -53,24 +53,24 @@ fn attach() -> Result<Segment> {
     // SAFETY: the lock serializes creation, and an abort releases it. The mapping is pinned, so
     // the references hold until the process exits; all that they reach is atomic.
     let segment = unsafe {
-        let slots = pg_sys::MaxBackends as usize;
+        let slot_count = pg_sys::MaxBackends as usize;
         let lock = &raw mut (*pg_sys::MainLWLockArray.add(ADDIN_SHMEM_INIT_LOCK)).lock;
         pg_sys::LWLockAcquire(lock, pg_sys::LWLockMode::LW_EXCLUSIVE);
-        let mapping = find_or_create(slots);
+        let mapping = find_or_create(slot_count);
         pg_sys::LWLockRelease(lock);
         let mapping = mapping?;
         pg_sys::dsm_pin_mapping(mapping);
         pg_sys::on_dsm_detach(mapping, Some(on_detach), pg_sys::Datum::null());
 
         let base = pg_sys::dsm_segment_address(mapping);
-        let generators: &[Generator] =
-            std::slice::from_raw_parts(base.byte_add(GENERATORS_OFFSET).cast(), slots);
+        let slots: &[Slot] =
+            std::slice::from_raw_parts(base.byte_add(SLOTS_OFFSET).cast(), slot_count);
         #[cfg(any(feature = "pg15", feature = "pg16"))]
         let index = (*pg_sys::MyProc).pgprocno as usize;
         #[cfg(not(any(feature = "pg15", feature = "pg16")))]
         let index = pg_sys::MyProcNumber as usize;
-        let own_generator = generators.get(index).ok_or(Error::LibraryMismatch)?;
-        Segment { shared: &*base.cast(), generators, own_generator }
+        let own_slot = slots.get(index).ok_or(Error::LibraryMismatch)?;
+        Segment { shared: &*base.cast(), slots, own_slot }
     };
     SEGMENT.set(Some(segment));
     Ok(segment)
@@ -78,8 +78,8 @@ fn attach() -> Result<Segment> {
 
 /// # Safety
 /// The caller holds AddinShmemInitLock.
-unsafe fn find_or_create(slots: usize) -> Result<*mut pg_sys::dsm_segment> {
-    // SAFETY: the lock guards the anchor. Zero bytes are a valid `Shared` and `Generator`, equal
+unsafe fn find_or_create(slot_count: usize) -> Result<*mut pg_sys::dsm_segment> {
+    // SAFETY: the lock guards the anchor. Zero bytes are a valid `Shared` and `Slot`, equal
     // to their defaults, and a segment begins on a page boundary.
     unsafe {
         let mut found = false;
@@ -94,7 +94,7 @@ unsafe fn find_or_create(slots: usize) -> Result<*mut pg_sys::dsm_segment> {
             return mapping.filter(|it| !it.is_null()).ok_or(Error::LibraryMismatch);
         }
         let run_token = u128::from_ne_bytes(strong_random()?);
-        let size = GENERATORS_OFFSET + slots * size_of::<Generator>();
+        let size = SLOTS_OFFSET + slot_count * size_of::<Slot>();
         let mapping = pg_sys::dsm_create(size, 0);
         let base = pg_sys::dsm_segment_address(mapping);
         base.cast::<u8>().write_bytes(0, size);
@@ -108,9 +108,8 @@ unsafe fn find_or_create(slots: usize) -> Result<*mut pg_sys::dsm_segment> {
 /// Runs as the process exits, while the memory is still mapped.
 #[pg_guard]
 extern "C-unwind" fn on_detach(_mapping: *mut pg_sys::dsm_segment, _argument: pg_sys::Datum) {
-    super::session::end();
     if let Some(segment) = SEGMENT.take() {
-        segment.own_generator.detach();
+        segment.own_slot.detach();
         segment.shared.lease.leave(super::server::pid());
     }
 }

@@ -5,31 +5,31 @@
 mod support;
 
 use loom::thread;
-use snowflake_id_core::generator::{Clock, Fence, Issuer};
+use snowflake_id_core::generator::{Clock, Generator};
 use snowflake_id_core::lease::{Keeper, Record};
 use snowflake_id_core::settings::{ClockPolicy, Settings};
 use snowflake_id_core::time::HOUR_MS;
 use std::rc::Rc;
-use support::{Etcd, Machine, Next, Run, START_MS, narrow, pooled, settings};
+use support::{Database, Etcd, Machine, Run, START_MS, narrow, pooled, settings};
 
 struct World {
-    machine: Machine,
+    machine: Rc<Machine>,
     run: Run,
     settings: Settings,
 }
 
 impl World {
     fn new(settings: Settings) -> Rc<Self> {
-        let machine = Machine::default();
+        let machine = Machine::new();
         Rc::new(Self { run: Run::start(&machine, 0), machine, settings })
     }
 
-    fn backend(&self, index: usize) -> Issuer<'_, Machine> {
-        self.run.backend(index, &self.machine, &self.settings)
+    fn backend(&self, index: usize) -> Generator<'_, Database> {
+        self.run.backend(index, &self.settings)
     }
 
     fn issue(&self, index: usize) -> i64 {
-        self.backend(index).next(narrow(1), None).unwrap()
+        self.backend(index).next(narrow(1).into(), None).unwrap()
     }
 
     fn spawn<T: 'static>(self: &Rc<Self>, work: fn(&World) -> T) -> thread::JoinHandle<T> {
@@ -96,12 +96,13 @@ fn a_step_back_is_counted_once() {
 fn no_backend_slips_under_an_inherited_floor() {
     model(|| {
         let world = World::new(settings());
-        world.machine.write(START_MS + 400);
+        world.machine.fence(0).set(START_MS + 400);
         let other = world.spawn(|world| world.issue(1));
         let ids = [world.issue(0), other.join().unwrap()];
         assert_ne!(ids[0], ids[1]);
         assert!(
-            ids.iter().all(|&id| (START_MS + 400..world.machine.read()).contains(&time_of(id)))
+            ids.iter()
+                .all(|&id| (START_MS + 400..world.machine.fence(0).get()).contains(&time_of(id)))
         );
     });
 }
@@ -118,11 +119,11 @@ fn a_released_ceiling_covers_the_open_tick() {
 
 fn release_while_issuing(pause_ms: i64) {
     let (world, mut etcd) = (World::new(pooled("0")), Etcd::default());
-    let mut keeper = Keeper::start(&world.run.shared, &world.machine, "host".into());
+    let mut keeper = Keeper::start(&world.run.shared, &*world.machine, "host".into());
     keeper.step(&mut etcd, &world.settings);
     world.issue(1);
     world.machine.pass(pause_ms);
-    let other = world.spawn(|world| world.backend(1).next(narrow(1), None));
+    let other = world.spawn(|world| world.backend(1).next(narrow(1).into(), None));
     keeper.release(&mut etcd);
     let ceiling_ms = Record::parse(&etcd.records[&0]).unwrap().ceiling_ms;
     assert!(other.join().unwrap().ok().is_none_or(|id| time_of(id) < ceiling_ms));

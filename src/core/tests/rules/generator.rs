@@ -1,6 +1,6 @@
-use crate::support::{Machine, Next, Run, START_MS, narrow, settings};
+use crate::support::{DATABASES, Machine, Run, START_MS, narrow, settings};
 use proptest::prelude::*;
-use snowflake_id_core::generator::{Clock, Fence, Notice};
+use snowflake_id_core::generator::{Clock, Notice};
 use snowflake_id_core::layout::TWITTER;
 use snowflake_id_core::settings::{ClockPolicy, Settings};
 use snowflake_id_core::time::{HOUR_MS, YEAR_MS};
@@ -13,6 +13,7 @@ enum Event {
     Pass(i64),
     StepClock(i64),
     Crash,
+    FenceBusy(u64),
     Advance(i64),
 }
 
@@ -20,11 +21,12 @@ fn any_event() -> impl Strategy<Value = Event> {
     let ticks = prop::sample::select(vec![1, 10, 100, 1000]);
     let steps = prop_oneof![-10..10i64, -3000..3000i64, -HOUR_MS..HOUR_MS];
     prop_oneof![
-        6 => (0..2usize, ticks, prop::option::of(1..4i64), 1..30usize)
+        6 => (0..2 * DATABASES, ticks, prop::option::of(1..4i64), 1..30usize)
             .prop_map(|(backend, tick_ms, shard, count)| Event::Issue { backend, tick_ms, shard, count }),
         2 => (0..1500i64).prop_map(Event::Pass),
         3 => steps.prop_map(Event::StepClock),
         2 => Just(Event::Crash),
+        2 => any::<u64>().prop_map(Event::FenceBusy),
         1 => (-2000..20_000i64).prop_map(Event::Advance),
     ]
 }
@@ -42,32 +44,36 @@ proptest! {
         max_lead_ms in prop::sample::select(vec![0, 3, 500]),
         clock_policy in prop::sample::select(vec![ClockPolicy::Continue, ClockPolicy::Wait, ClockPolicy::Error]),
     ) {
-        let (machine, settings) = (Machine::default(), Settings { max_lead_ms, clock_policy, ..settings() });
+        let (machine, settings) = (Machine::new(), Settings { max_lead_ms, clock_policy, ..settings() });
         let mut run = Run::start(&machine, 0);
-        let mut highest = HashMap::new();
+        // Across a crash, each database has only its own fence to go by.
+        let (mut highest, mut highest_of_run) = (HashMap::new(), HashMap::new());
         for event in events {
             match event {
                 Event::Issue { backend, tick_ms, shard, count } => for _ in 0..count {
-                    let (issuer, layout, called_ms) = (run.backend(backend, &machine, &settings), narrow(tick_ms), machine.wall_ms());
-                    let id = match issuer.next(layout, shard) {
+                    let (generator, layout, called_ms) = (run.backend(backend, &settings), narrow(tick_ms), machine.wall_ms());
+                    let id = match generator.next(layout.into(), shard) {
                         Err(Error::ClockBehind(_)) if clock_policy != ClockPolicy::Continue => continue,
                         outcome => outcome.unwrap(),
                     };
-                    prop_assert!(highest.insert((tick_ms, shard.unwrap_or(1)), id) < Some(id));
+                    let (database, series) = (backend / 2, (tick_ms, shard.unwrap_or(1)));
+                    prop_assert!(highest.insert((database, series), id) < Some(id));
+                    prop_assert!(highest_of_run.insert(series, id) < Some(id));
                     prop_assert!(time_of(layout, id) + tick_ms > called_ms);
-                    prop_assert!(time_of(layout, id) < machine.read());
+                    prop_assert!(time_of(layout, id) < machine.fence(database).get());
                 },
                 Event::Pass(ms) => machine.pass(ms),
                 Event::StepClock(ms) => machine.step_clock(ms),
-                Event::Crash => run = Run::start(&machine, 0),
+                Event::Crash => (run, highest_of_run) = (Run::start(&machine, 0), HashMap::new()),
+                Event::FenceBusy(tries) => machine.busy_tries.set(tries),
                 Event::Advance(ms) => {
                     let id = narrow(1).last_id_at(machine.wall_ms() + ms);
-                    if run.backend(0, &machine, &settings).advance(id, narrow(1)).is_ok() {
-                        highest.entry((1, 1)).and_modify(|it: &mut i64| *it = id.max(*it)).or_insert(id);
+                    if run.backend(0, &settings).advance(id, narrow(1)).is_ok() {
+                        highest.entry((0, (1, 1))).and_modify(|it: &mut i64| *it = id.max(*it)).or_insert(id);
                     }
                 }
             }
-            prop_assert!(run.backend(0, &machine, &settings).status(0).lead_ms <= max_lead_ms);
+            prop_assert!(run.backend(0, &settings).status(0).lead_ms <= max_lead_ms);
         }
     }
 }
@@ -75,11 +81,11 @@ proptest! {
 #[test]
 fn restarts_do_not_ratchet_time_ahead() {
     let (machine, settings) =
-        (Machine::default(), Settings { clock_policy: ClockPolicy::Error, ..settings() });
+        (Machine::new(), Settings { clock_policy: ClockPolicy::Error, ..settings() });
     for _ in 0..20 {
         let run = Run::start(&machine, 0);
         for _ in 0..2000 {
-            let id = run.backend(0, &machine, &settings).next(narrow(1), None).unwrap();
+            let id = run.backend(0, &settings).next(narrow(1).into(), None).unwrap();
             assert!(time_of(narrow(1), id) <= machine.wall_ms() + 500);
         }
     }
@@ -87,13 +93,13 @@ fn restarts_do_not_ratchet_time_ahead() {
 
 #[test]
 fn pushed_time_keeps_pace_with_the_monotonic_clock() {
-    let (machine, settings) = (Machine::default(), settings());
+    let (machine, settings) = (Machine::new(), settings());
     let run = Run::start(&machine, 0);
-    let issuer = run.backend(0, &machine, &settings);
-    issuer.next(narrow(1), None).unwrap();
+    let generator = run.backend(0, &settings);
+    generator.next(narrow(1).into(), None).unwrap();
     machine.step_clock(-HOUR_MS);
     machine.pass(60_000);
-    let last = (0..20_000).map(|_| issuer.next(narrow(1), None).unwrap()).max().unwrap();
+    let last = (0..20_000).map(|_| generator.next(narrow(1).into(), None).unwrap()).max().unwrap();
     let (pushed_ms, waited_ms) =
         (time_of(narrow(1), last) - 500 - START_MS, machine.monotonic_ms() - 60_000);
     assert!(
@@ -105,51 +111,65 @@ fn pushed_time_keeps_pace_with_the_monotonic_clock() {
 
 #[test]
 fn a_refused_jump_leaves_no_trace() {
-    let (machine, settings) = (Machine::default(), settings());
+    let (machine, settings) = (Machine::new(), settings());
     let run = Run::start(&machine, 0);
-    let issuer = run.backend(0, &machine, &settings);
-    let before = (issuer.next(TWITTER, None).unwrap(), machine.read());
+    let generator = run.backend(0, &settings);
+    let before = (generator.next(TWITTER.into(), None).unwrap(), machine.fence(0).get());
     machine.step_clock(10 * YEAR_MS);
-    assert!(matches!(issuer.next(TWITTER, None), Err(Error::ClockJumped(_))));
+    assert!(matches!(generator.next(TWITTER.into(), None), Err(Error::ClockJumped(_))));
     machine.step_clock(-10 * YEAR_MS);
-    assert_eq!((issuer.next(TWITTER, None).unwrap() - 1, machine.read()), before);
+    assert_eq!((generator.next(TWITTER.into(), None).unwrap() - 1, machine.fence(0).get()), before);
     assert_eq!(*machine.notices.lock().unwrap(), []);
 }
 
 #[test]
 fn a_needless_reset_repeats_nothing() {
-    let (machine, settings) = (Machine::default(), settings());
+    let (machine, settings) = (Machine::new(), settings());
     let run = Run::start(&machine, 0);
-    let issuer = run.backend(0, &machine, &settings);
-    let borrowed = (0..1000).map(|_| issuer.next(narrow(1), None).unwrap()).max();
-    run.backend(1, &machine, &settings).reset_clock().unwrap();
-    assert!(issuer.next(narrow(1), None).ok() > borrowed);
+    let generator = run.backend(0, &settings);
+    let borrowed = (0..1000).map(|_| generator.next(narrow(1).into(), None).unwrap()).max();
+    run.backend(1, &settings).reset_clock().unwrap();
+    assert!(generator.next(narrow(1).into(), None).ok() > borrowed);
     assert!(!machine.notices.lock().unwrap().iter().any(|it| matches!(it, Notice::MayRepeat(..))));
 }
 
 #[test]
 fn any_stored_fence_is_obeyed_or_refused() {
     for stored_ms in [i64::MIN, -1, 0, 1, START_MS + YEAR_MS, 1 << 43, i64::MAX] {
-        let (machine, settings) = (Machine::default(), settings());
-        machine.write(stored_ms);
+        let (machine, settings) = (Machine::new(), settings());
+        machine.fence(0).set(stored_ms);
         let run = Run::start(&machine, 0);
-        match run.backend(0, &machine, &settings).next(TWITTER, None) {
+        match run.backend(0, &settings).next(TWITTER.into(), None) {
             Ok(id) => assert!(time_of(TWITTER, id) >= stored_ms),
             Err(error) => {
                 assert!(matches!(error, Error::FenceAhead { .. }) && stored_ms > START_MS)
             }
         }
-        assert_eq!(run.backend(0, &machine, &settings).status(0).steady_ms, START_MS);
+        assert_eq!(run.backend(0, &settings).status(0).steady_ms, START_MS);
     }
 }
 
 #[test]
 fn a_floor_closes_the_open_tick() {
-    let (machine, settings) = (Machine::default(), settings());
+    let (machine, settings) = (Machine::new(), settings());
     let run = Run::start(&machine, 0);
-    let issuer = run.backend(0, &machine, &settings);
-    issuer.next(narrow(1000), None).unwrap();
-    issuer.advance(narrow(1).last_id_at(START_MS), narrow(1)).unwrap();
+    let generator = run.backend(0, &settings);
+    generator.next(narrow(1000).into(), None).unwrap();
+    generator.advance(narrow(1).last_id_at(START_MS), narrow(1)).unwrap();
     machine.pass(1);
-    assert!(time_of(narrow(1000), issuer.next(narrow(1000), None).unwrap()) > START_MS);
+    assert!(time_of(narrow(1000), generator.next(narrow(1000).into(), None).unwrap()) > START_MS);
+}
+
+#[test]
+fn a_busy_fence_is_passed_by_until_its_ceiling_is_reached() {
+    let (machine, settings) = (Machine::new(), settings());
+    let run = Run::start(&machine, 0);
+    machine.busy_tries.set(u64::MAX);
+    for elapsed_ms in 0..1200 {
+        let id = run.backend(0, &settings).next(TWITTER.into(), None).unwrap();
+        assert_eq!(time_of(TWITTER, id), START_MS + elapsed_ms);
+        assert_eq!(machine.fence(0).get(), START_MS + if elapsed_ms < 1000 { 1000 } else { 2000 });
+        machine.pass(1);
+    }
+    assert_eq!(machine.busy_tries.get().leading_zeros(), 50);
 }

@@ -1,9 +1,11 @@
-use crate::support::{Etcd, Machine, Network, Next, Run, START_MS, narrow, pooled};
+use crate::support::{Etcd, Machine, Network, Run, START_MS, narrow, pooled};
 use proptest::prelude::*;
 use snowflake_id_core::Error;
-use snowflake_id_core::lease::{Keeper, Problem, Record};
+use snowflake_id_core::grant::Problem;
+use snowflake_id_core::lease::{Keeper, Record};
 use snowflake_id_core::settings::Settings;
 use snowflake_id_core::time::YEAR_MS;
+use std::rc::Rc;
 
 /// A server that has lost its disk too, so that only the lease keeps its IDs apart.
 struct Server {
@@ -14,7 +16,7 @@ struct Server {
 
 impl Server {
     fn start(token: u128, clock_offset_ms: i64) -> Self {
-        let machine: &Machine = Box::leak(Box::default());
+        let machine: &Rc<Machine> = Box::leak(Box::new(Machine::new()));
         machine.step_clock(clock_offset_ms);
         let run = Box::leak(Box::new(Run::start(machine, token)));
         Self { machine, run, keeper: Keeper::start(&run.shared, machine, format!("host{token}")) }
@@ -68,7 +70,7 @@ proptest! {
             let before = tenure(server);
             match event {
                 Event::Issue(count) => for _ in 0..count {
-                    let fields = match server.run.backend(0, server.machine, &settings).next(layout, None) {
+                    let fields = match server.run.backend(0, &settings).next(layout.into(), None) {
                         Err(Error::NoLease(_)) => break,
                         outcome => layout.decode(outcome.unwrap()).unwrap(),
                     };
@@ -152,9 +154,9 @@ fn a_release_never_lowers_the_ceiling_that_it_found() {
 #[test]
 fn neither_a_refused_jump_nor_a_reset_changes_what_a_ceiling_covers() {
     let (settings, mut etcd, mut server) = (pooled("0"), Etcd::default(), Server::start(1, 0));
-    let issuer = server.run.backend(0, server.machine, &settings);
+    let generator = server.run.backend(0, &settings);
     server.shard_after_step(&mut etcd, &settings).unwrap();
-    issuer.next(narrow(1), None).unwrap();
+    generator.next(narrow(1).into(), None).unwrap();
 
     server.machine.step_clock(YEAR_MS);
     server.machine.pass(2000);
@@ -165,7 +167,7 @@ fn neither_a_refused_jump_nor_a_reset_changes_what_a_ceiling_covers() {
     );
 
     server.machine.step_clock(-YEAR_MS - 60_000);
-    issuer.reset_clock().unwrap();
+    generator.reset_clock().unwrap();
     server.keeper.release(&mut etcd);
     assert_eq!(Record::parse(&etcd.records[&0]).unwrap().ceiling_ms, START_MS + 1);
 }

@@ -1,21 +1,25 @@
-//! A simulated server: a clock that tests set, a fence that outlives crashes, and an etcd.
+//! A simulated server: a clock that tests set, fences that outlive crashes, and an etcd.
 
 #![allow(dead_code)]
 
 use snowflake_id_core::generator::{
-    Clock, Fence, Generator, Host, Issuer, Notice, Shared, Shortcut, Wait,
+    Clock, Fence, Generator, Host, IfBusy, Notice, Shared, Shortcut, SleepReason, Slot,
 };
-use snowflake_id_core::lease::{Problem, Store, Swap};
+use snowflake_id_core::grant::Problem;
+use snowflake_id_core::lease::{Store, Swap};
 use snowflake_id_core::settings::{ClockPolicy, Settings};
 use snowflake_id_core::time::DAY_MS;
 use snowflake_id_core::{Layout, Result};
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 #[cfg(loom)]
 use loom::sync::Mutex;
 #[cfg(not(loom))]
 use std::sync::Mutex;
 
+pub const DATABASES: usize = if cfg!(loom) { 1 } else { 2 };
 pub const START_MS: i64 = 1_800_000_000_000;
 
 pub fn settings() -> Settings {
@@ -60,14 +64,35 @@ struct Time {
 #[derive(Default)]
 pub struct Machine {
     time: Mutex<Time>,
-    fence_lock: Mutex<()>,
-    fence_ms: std::sync::Mutex<i64>,
+    fences: [StoredFence; DATABASES],
+    /// A bit for each coming try of a fence's lock, lowest first: whether it finds the lock busy.
+    pub busy_tries: Cell<u64>,
     /// Counts down to a switch of threads, which loom does not try just there of its own accord.
-    pub preempt_after_readings: std::cell::Cell<u32>,
+    pub preempt_after_readings: Cell<u32>,
     pub notices: std::sync::Mutex<Vec<Notice>>,
 }
 
+#[derive(Default)]
+struct StoredFence {
+    lock: Mutex<()>,
+    ceiling_ms: Cell<i64>,
+}
+
+/// A database of a machine: the host of the backends that are connected to it.
+pub struct Database {
+    machine: Rc<Machine>,
+    number: usize,
+}
+
 impl Machine {
+    pub fn new() -> Rc<Self> {
+        Rc::default()
+    }
+
+    pub fn fence(&self, database: usize) -> &Cell<i64> {
+        &self.fences[database].ceiling_ms
+    }
+
     pub fn pass(&self, ms: i64) {
         self.time.lock().unwrap().monotonic_ms += ms;
     }
@@ -99,80 +124,87 @@ impl Clock for Machine {
     }
 }
 
-impl Host for Machine {
-    fn sleep(&self, ms: i64, _: Wait) {
+impl Clock for Database {
+    fn wall_ms(&self) -> i64 {
+        self.machine.wall_ms()
+    }
+
+    fn monotonic_ms(&self) -> i64 {
+        self.machine.monotonic_ms()
+    }
+
+    fn notify(&self, notice: Notice) {
+        self.machine.notify(notice);
+    }
+}
+
+impl Host for Database {
+    fn sleep(&self, ms: i64, _: SleepReason) {
         // Loom explores every nap, so there one nap ends any wait.
-        self.pass(if cfg!(loom) { 1000 } else { ms });
+        self.machine.pass(if cfg!(loom) { 1000 } else { ms });
         #[cfg(loom)]
         loom::thread::yield_now();
     }
 
-    fn with_fence<T>(&self, _wait: bool, work: impl FnOnce(&dyn Fence) -> T) -> Result<Option<T>> {
-        let _held = self.fence_lock.lock().unwrap();
-        Ok(Some(work(self)))
+    fn with_fence<T>(
+        &self,
+        if_busy: IfBusy,
+        work: impl FnOnce(&dyn Fence) -> T,
+    ) -> Result<Option<T>> {
+        let (busy_tries, lock) = (&self.machine.busy_tries, &self.machine.fences[self.number].lock);
+        let held = match if_busy {
+            IfBusy::Queue => Some(lock.lock().unwrap()),
+            IfBusy::Skip if busy_tries.replace(busy_tries.get() >> 1) & 1 == 1 => None,
+            IfBusy::Skip => lock.try_lock().ok(),
+        };
+        Ok(held.map(|_held| work(self)))
     }
 
     fn start_lease_worker(&self) {}
 }
 
-impl Fence for Machine {
+impl Fence for Database {
     fn database(&self) -> u32 {
-        5
+        self.number as u32 + 5
     }
 
     fn read(&self) -> i64 {
-        *self.fence_ms.lock().unwrap()
+        self.machine.fence(self.number).get()
     }
 
     fn write(&self, ceiling_ms: i64) {
-        *self.fence_ms.lock().unwrap() = ceiling_ms;
+        self.machine.fence(self.number).set(ceiling_ms);
     }
 }
 
-pub trait Next {
-    /// As the extension issues: by the shortcut if it can.
-    fn next(self, layout: Layout, shard: Option<i64>) -> Result<i64>;
+struct Backend {
+    database: Database,
+    slot: Slot,
+    shortcut: Shortcut,
 }
 
-impl Next for Issuer<'_, Machine> {
-    fn next(self, layout: Layout, shard: Option<i64>) -> Result<i64> {
-        let layout = layout.into();
-        self.next_in_open_tick(layout, shard).map_or_else(|| self.open_tick(layout, shard), Ok)
-    }
-}
-
-/// One run of a server, with two backends.
+/// One run of a server. Backends 0 and 1 are in database 0, the next two in database 1.
 pub struct Run {
     pub shared: Box<Shared>,
-    generators: [Generator; 2],
-    shortcuts: [Shortcut; 2],
+    backends: [Backend; 2 * DATABASES],
 }
 
 impl Run {
-    pub fn start(machine: &Machine, token: u128) -> Self {
-        let run = Self {
-            shared: Box::default(),
-            generators: Default::default(),
-            shortcuts: Default::default(),
-        };
-        run.shared.start(machine, token);
-        run.generators.iter().for_each(|generator| generator.attach(1));
+    pub fn start(machine: &Rc<Machine>, token: u128) -> Self {
+        let backends = std::array::from_fn(|index| Backend {
+            database: Database { machine: Rc::clone(machine), number: index / 2 },
+            slot: Slot::default(),
+            shortcut: Shortcut::default(),
+        });
+        let run = Self { shared: Box::default(), backends };
+        run.shared.start(&**machine, token);
+        run.backends.iter().for_each(|backend| backend.slot.attach(1));
         run
     }
 
-    pub fn backend<'a>(
-        &'a self,
-        index: usize,
-        host: &'a Machine,
-        settings: &'a Settings,
-    ) -> Issuer<'a, Machine> {
-        Issuer {
-            shared: &self.shared,
-            generator: &self.generators[index],
-            shortcut: &self.shortcuts[index],
-            settings,
-            host,
-        }
+    pub fn backend<'a>(&'a self, index: usize, settings: &'a Settings) -> Generator<'a, Database> {
+        let Backend { database, slot, shortcut } = &self.backends[index];
+        Generator { shared: &self.shared, slot, shortcut, settings, host: database }
     }
 }
 

@@ -1,0 +1,74 @@
+-- snowflake_health(): the library's checks, and those that read the catalogs.
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_name text, status text, detail text, hint text)
+    LANGUAGE sql VOLATILE STRICT ROWS 8 SET search_path = pg_catalog, pg_temp AS $$
+    WITH key_column AS MATERIALIZED (
+        SELECT a.attrelid::regclass AS tbl, a.attname, a.atttypid, a.atttypmod, layout
+        FROM pg_attrdef d
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.adrelid, d.adnum)
+        CROSS JOIN @extschema@._snowflake_default_layouts(d.adrelid, d.adnum) AS layout
+        WHERE d.oid IN (
+            SELECT objid FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
+            WHERE classid = 'pg_attrdef'::regclass AND p.proname IN ('snowflake_nextval', 'snowflake_nextval_for')
+        )
+        -- A thousand partitions with their parent's default make one finding.
+        AND NOT EXISTS (
+            SELECT FROM pg_inherits JOIN pg_attrdef parent ON parent.adrelid = inhparent
+            JOIN pg_attribute pa ON (pa.attrelid, pa.attnum, pa.attname) = (parent.adrelid, parent.adnum, a.attname)
+            WHERE inhrelid = d.adrelid AND parent.adbin::text = d.adbin::text
+        )
+    ), finding (check_name, status, detail, hint) AS (
+        SELECT 'shard_scope', 'warning',
+            format('%s is set for %s; a dump would copy it to other servers', setting,
+                concat_ws(' in ', 'role ' || quote_ident(rolname), 'database ' || quote_ident(datname))),
+            format('Set it with ALTER SYSTEM instead, and run: %s RESET snowflake_id.shard_id;', CASE
+                WHEN rolname IS NULL AND datname IS NOT NULL THEN format('ALTER DATABASE %I', datname)
+                ELSE concat('ALTER ROLE ', coalesce(quote_ident(rolname), 'ALL'), ' IN DATABASE ' || quote_ident(datname))
+            END)
+        FROM pg_db_role_setting CROSS JOIN unnest(setconfig) AS setting
+        LEFT JOIN pg_roles r ON r.oid = setrole
+        LEFT JOIN pg_database d ON d.oid = setdatabase
+        WHERE starts_with(lower(setting), 'snowflake_id.shard_id=')
+        UNION ALL
+        SELECT 'layout_lifetime', CASE WHEN ends_at <= now() THEN 'critical' ELSE 'warning' END,
+            format('the layout of %s.%I ends at %s', tbl, attname, ends_at),
+            format('Pass a layout that lasts longer, such as the default: SELECT %s.snowflake_adopt(%L, %L);',
+                '@extschema@', tbl, attname)
+        FROM key_column, @extschema@.snowflake_layout_info(layout)
+        WHERE ends_at < now() + interval '5 years'
+        UNION ALL
+        SELECT 'layout_shard', 'critical',
+            format('shard %s does not fit the layout of %s.%I', server.shard_id, tbl, attname),
+            format('Give this server a shard from 0 to %s, with snowflake_id.shard_id or lease_pool.', shards - 1)
+        FROM key_column, @extschema@.snowflake_layout_info(layout), @extschema@.snowflake_status server
+        WHERE server.shard_id >= shards AND NOT EXISTS (
+            SELECT FROM pg_attrdef JOIN pg_attribute a ON (attrelid, attnum) = (adrelid, adnum)
+            WHERE (adrelid, a.attname) = (tbl, key_column.attname)
+                AND strpos(pg_get_expr(adbin, adrelid), 'snowflake_nextval_for(') > 0
+        )
+        UNION ALL
+        SELECT 'column_width', 'critical',
+            format('%s.%I is %s, too narrow for a snowflake', tbl, attname, format_type(atttypid, atttypmod)),
+            CASE WHEN atttypid IN ('smallint'::regtype, 'integer'::regtype) AND layout IS NOT NULL
+                THEN format('Run: SELECT %s.snowflake_adopt(%L, %L, %L);', '@extschema@', tbl, attname, layout)
+                ELSE format('Run: ALTER TABLE %s ALTER COLUMN %I TYPE bigint;', tbl, attname)
+            END
+        FROM key_column, @extschema@._snowflake_base_type(atttypid) AS base
+        WHERE base::text IN ('smallint', 'integer', 'real')
+            OR base::text = 'double precision' AND (
+                SELECT time_bits + shard_bits + sequence_bits > 53 FROM @extschema@.snowflake_layout_info(layout))
+            -- numeric packs its precision and scale into the modifier.
+            OR base::text = 'numeric' AND atttypmod >= 4 AND ((atttypmod - 4) >> 16) - ((atttypmod - 4) & 1023) < 19
+    )
+    SELECT * FROM @extschema@._snowflake_server_checks()
+    UNION ALL
+    SELECT check_name, coalesce(status, 'ok'), coalesce(detail, all_clear), hint
+    FROM (VALUES
+        ('shard_scope', 'no role or database sets its own shard'),
+        ('layout_lifetime', 'no column default uses a layout with under five years left'),
+        ('layout_shard', 'the shard fits the layout of every column default'),
+        ('column_width', 'every column with a snowflake default is wide enough')
+    ) AS checks (check_name, all_clear)
+    LEFT JOIN finding USING (check_name);
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_health() IS 'checks of this server and database, with a cure for each finding';

@@ -1,0 +1,251 @@
+//! Every error that a user can see: its message, SQLSTATE, detail and hint.
+//!
+//! A layout stands here as its text, so that this module lies below every other.
+
+use crate::grant::Problem;
+use crate::time::{Span, Utc};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SqlState {
+    /// 22P02
+    InvalidText,
+    /// 22P03
+    InvalidBinary,
+    /// 22003
+    OutOfRange,
+    /// 22023
+    InvalidParameter,
+    /// 2200H
+    LimitExceeded,
+    /// 25006
+    ReadOnly,
+    /// 55000
+    NotReady,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("unknown snowflake layout \"{name}\"")]
+    UnknownPreset { name: String, presets: String },
+    #[error("invalid snowflake layout: {0}")]
+    LayoutSyntax(String),
+    #[error("invalid snowflake layout: {0}")]
+    LayoutValue(String),
+    #[error("invalid binary snowflake layout")]
+    LayoutBytes,
+    #[error("layout {0} does not split its shard into a datacenter and a worker")]
+    NoSplit(String),
+    #[error("{0} is not a snowflake ID: it is negative")]
+    NegativeId(i64),
+    #[error("{id} is too large for layout {layout}")]
+    IdTooWide { id: i64, max: i64, layout: String },
+    #[error("{field} {value} does not fit layout {layout}")]
+    FieldRange { field: &'static str, value: i64, max: i64, layout: String },
+    #[error("time {at} does not fit {what}")]
+    TimeRange { at: Utc, what: String, from: Utc, until: Utc },
+    #[error("invalid input syntax for {what}: \"{text}\"")]
+    BadText { what: &'static str, text: String, detail: String, hint: &'static str },
+    #[error("{what} \"{text}\" is out of range for a snowflake ID")]
+    TextOverflow { what: &'static str, text: String, largest: String },
+    #[error("unknown ID format \"{0}\"")]
+    UnknownFormat(String),
+    #[error("the key is {0} bytes long")]
+    KeyLength(usize),
+    #[error("{0} must not be null")]
+    NullArgument(&'static str),
+    #[error("count {0} is negative")]
+    NegativeCount(i32),
+    #[error("cannot backfill {0}, which is in the future")]
+    FutureBackfill(Utc),
+    #[error("cannot backfill shard {0}, which this server may use for new IDs")]
+    LiveShard(i64),
+
+    #[error("snowflake_id.shard_id is not set")]
+    ShardUnset,
+    #[error("this server's shard {shard} does not fit layout {layout}")]
+    ShardTooWide { shard: i64, max: i64, layout: String, leased: bool },
+    #[error("shard {0} does not belong to this server")]
+    ForeignShard(i64),
+    #[error(
+        "snowflake_id.shard_id is {wanted} in this session, but the server leases shard {leased}"
+    )]
+    ShardNotLeased { wanted: u32, leased: u32 },
+    #[error("no shard lease: {0}")]
+    NoLease(Problem),
+    #[error("cannot list leases: {0}")]
+    NoFleet(Problem),
+    #[error("this session has lost the server's value of {0}")]
+    SettingLost(String),
+    #[error("layout {layout} has run out of time")]
+    Exhausted { layout: String, end: Utc },
+    #[error("the epoch of layout {layout} is in the future")]
+    FutureEpoch { layout: String, epoch: Utc },
+    #[error("the clock has stepped back by {0}")]
+    ClockBehind(Span),
+    #[error("the clock has jumped ahead by {0}")]
+    ClockJumped(Span),
+    #[error("this database may have issued IDs up to {fence}, far ahead of the clock")]
+    FenceAhead { fence: Utc, clock: Utc },
+    #[error("the fence of snowflake_id {0}")]
+    FenceUnusable(&'static str),
+    #[error("cannot advance to {0}: it is more than snowflake_id.max_clock_jump ahead")]
+    AdvanceTooFar(Utc),
+    #[error("cannot advance by {0}: snowflake_id.clock_policy would then refuse IDs")]
+    AdvanceAgainstPolicy(Span),
+    #[error("cannot issue or fence snowflake IDs {0}")]
+    ReadOnly(&'static str),
+    #[error("this transaction has not issued a snowflake ID")]
+    NoLastValue,
+    #[error("another version of the snowflake_id library is in use on this server")]
+    LibraryMismatch,
+    #[error("could not read random bytes from the operating system")]
+    NoRandomness,
+    #[error("the SQL declaration of this function does not match the snowflake_id library")]
+    WrongDeclaration,
+}
+
+impl Error {
+    pub fn sql_state(&self) -> SqlState {
+        use Error::*;
+        match self {
+            UnknownPreset { .. } | LayoutSyntax(_) | BadText { .. } => SqlState::InvalidText,
+            LayoutBytes => SqlState::InvalidBinary,
+            NegativeId(_) | IdTooWide { .. } | FieldRange { .. } | TimeRange { .. } => {
+                SqlState::OutOfRange
+            }
+            TextOverflow { .. } | ShardTooWide { .. } | FutureEpoch { .. } => SqlState::OutOfRange,
+            LayoutValue(_) | NoSplit(_) | UnknownFormat(_) | KeyLength(_) | NullArgument(_)
+            | NegativeCount(_) | FutureBackfill(_) | LiveShard(_) | AdvanceTooFar(_) => {
+                SqlState::InvalidParameter
+            }
+            Exhausted { .. } => SqlState::LimitExceeded,
+            ReadOnly(_) => SqlState::ReadOnly,
+            ShardUnset | ForeignShard(_) | ShardNotLeased { .. } | NoLease(_) | NoFleet(_) => {
+                SqlState::NotReady
+            }
+            ClockBehind(_) | ClockJumped(_) | FenceAhead { .. } | AdvanceAgainstPolicy(_) => {
+                SqlState::NotReady
+            }
+            SettingLost(_) | FenceUnusable(_) | NoLastValue | LibraryMismatch | NoRandomness
+            | WrongDeclaration => SqlState::NotReady,
+        }
+    }
+
+    pub fn detail(&self) -> Option<String> {
+        use Error::*;
+        Some(match self {
+            BadText { detail, .. } => detail.clone(),
+            Exhausted { end, .. } => format!("It ends at {end}."),
+            FutureEpoch { epoch, .. } => format!("It begins at {epoch}."),
+            FenceAhead { clock, .. } => {
+                format!("The clock reads {clock}, more than snowflake_id.max_clock_jump earlier.")
+            }
+            SettingLost(_) => "PostgreSQL dropped it when the library loaded, because it is \
+                invalid or because a connection option or a role or database setting overrode it."
+                .into(),
+            _ => return None,
+        })
+    }
+
+    pub fn hint(&self) -> String {
+        use Error::*;
+        match self {
+            UnknownPreset { presets, .. } => {
+                format!("The presets are {presets}. Build others with snowflake_layout().")
+            }
+            LayoutSyntax(_) => "Give a preset's name, or a JSON object with epoch_ms and any of \
+                time_bits, shard_bits, sequence_bits, tick_ms, datacenter_bits and sequence_first."
+                .into(),
+            LayoutValue(_) => "A layout has at most 63 bits, of which at most 31 are shard and 21 \
+                sequence, and a tick of 1, 10, 100 or 1000 ms that divides its epoch."
+                .into(),
+            LayoutBytes => "Send the 16 bytes that snowflake_layout_send() returns.".into(),
+            NoSplit(_) => "Use the shard number itself, or a layout with datacenter_bits.".into(),
+            NegativeId(_) => "IDs run from 0 to 9223372036854775807.".into(),
+            IdTooWide { max, .. } => {
+                format!("Its IDs end at {max}. Pass the layout that made this one.")
+            }
+            FieldRange { field, max, .. } => format!("Give a {field} from 0 to {max}."),
+            TimeRange { from, until, .. } => format!("Give a time from {from} and before {until}."),
+            BadText { hint, .. } => (*hint).into(),
+            TextOverflow { largest, .. } => {
+                format!("The largest is \"{largest}\". Check the format.")
+            }
+            UnknownFormat(_) => "The formats are hex, base32, base36 and base62.".into(),
+            KeyLength(_) => "Give an AES key of 16, 24 or 32 bytes.".into(),
+            NullArgument(name) => format!("Pass a value for {name}."),
+            NegativeCount(_) => "Ask for zero or more IDs.".into(),
+            FutureBackfill(_) => {
+                "Correct the time, or use snowflake_nextval() for new rows.".into()
+            }
+            LiveShard(_) => "Keep a shard for backfills that is in no server's shard_id, \
+                logical_shards or lease_pool."
+                .into(),
+
+            ShardUnset => set_shard_hint("a number that no other server uses", 1),
+            &ShardTooWide { max, leased: false, .. } => {
+                set_shard_hint(&format!("an unused number from 0 to {max}"), max.min(1))
+            }
+            ShardTooWide { max, leased: true, .. } => format!(
+                "Use a wider layout, or as a superuser run: ALTER SYSTEM RESET \
+                 snowflake_id.shard_id; ALTER SYSTEM SET snowflake_id.lease_pool = '0-{max}'; \
+                 SELECT pg_reload_conf();"
+            ),
+            ForeignShard(_) => "Issue it on the server that owns it, or move it here: add it to \
+                snowflake_id.logical_shards once no other server has it."
+                .into(),
+            ShardNotLeased { .. } => "Remove the session, role or database setting of \
+                snowflake_id.shard_id, and reconnect."
+                .into(),
+            NoLease(problem) | NoFleet(problem) => problem.hint().into(),
+            SettingLost(_) => "Reconnect without the override, or give the setting a valid value \
+                with ALTER SYSTEM and run SELECT pg_reload_conf();"
+                .into(),
+            Exhausted { .. } => {
+                "Check the clock. If it is right, move the column to a layout that \
+                lasts longer, with snowflake_adopt()."
+                    .into()
+            }
+            FutureEpoch { .. } => {
+                "Check the clock, and give epoch_ms in milliseconds since 1970.".into()
+            }
+            ClockBehind(_) => {
+                "Correct the clock, wait for it to catch up, or run: ALTER SYSTEM SET \
+                snowflake_id.clock_policy = 'continue'; SELECT pg_reload_conf();"
+                    .into()
+            }
+            ClockJumped(_) => "Correct the clock. If it is right now, run as a superuser: \
+                SELECT snowflake_accept_clock();"
+                .into(),
+            FenceAhead { .. } => "Correct the clock. If it is right now and was wrong before, run \
+                as a superuser in this database: SELECT snowflake_reset_clock();"
+                .into(),
+            FenceUnusable(_) => "Keep the logged sequence snowflake_fence in the extension's \
+                schema: undo the ALTER SEQUENCE that changed it."
+                .into(),
+            AdvanceTooFar(_) => "Check that the layout is the one that made the ID.".into(),
+            AdvanceAgainstPolicy(_) => "Wait until the clock has passed the ID's time, or set \
+                snowflake_id.clock_policy to 'continue'."
+                .into(),
+            ReadOnly(_) => {
+                "Use a read-write transaction on the primary. uuid_v7() works here.".into()
+            }
+            NoLastValue => "Call snowflake_lastval() in the transaction that issued the ID, or \
+                use INSERT ... RETURNING."
+                .into(),
+            LibraryMismatch => "Restart the server to finish the upgrade.".into(),
+            NoRandomness => "Check the system's source of randomness, and try again.".into(),
+            WrongDeclaration => "Run ALTER EXTENSION snowflake_id UPDATE.".into(),
+        }
+    }
+}
+
+/// LOAD is there because PostgreSQL 15 and 16 know the setting only once the library is loaded.
+fn set_shard_hint(choice: &str, example: i64) -> String {
+    format!(
+        "Choose {choice}, and as a superuser run: LOAD 'snowflake_id'; \
+         ALTER SYSTEM SET snowflake_id.shard_id = {example}; SELECT pg_reload_conf();"
+    )
+}

@@ -1,0 +1,78 @@
+//! What an operator can do to steady time: advance it, or reset it.
+
+use super::Generator;
+use super::host::{Fence, Host, IfBusy, Notice, SleepReason};
+use super::patience::Patience;
+use super::timeline::WINDOW_MS;
+use crate::settings::ClockPolicy;
+use crate::sync::{SeqCst, spin_loop};
+use crate::time::{Span, Utc};
+use crate::{Error, Layout, Result};
+
+impl<H: Host> Generator<'_, H> {
+    /// Makes every later ID of this database sort after `id`, also after a crash.
+    pub fn advance(self, id: i64, layout: Layout) -> Result<()> {
+        self.check_settings()?;
+        let floor_ms = layout.decode(id)?.time_ms.saturating_add(layout.tick().ms());
+        self.await_tolerable_gap(floor_ms)?;
+        let timeline = &self.shared.timeline;
+        let raise = |fence: &dyn Fence| {
+            // Once to fail on a fence that cannot be trusted, before anything has moved.
+            self.raise_fence(fence, 0)?;
+            timeline.raise(self.host, floor_ms, floor_ms);
+            self.raise_fence(fence, floor_ms)
+        };
+        self.host.with_fence(IfBusy::Queue, raise)?.transpose()?;
+        if self.needs_lease() { self.await_own_shard(floor_ms) } else { Ok(()) }
+    }
+
+    /// An ID fresh from a peer with a right clock may be a little ahead. A strict policy waits
+    /// that out, and refuses more.
+    fn await_tolerable_gap(self, floor_ms: i64) -> Result<()> {
+        let Self { shared, settings, host, .. } = self;
+        let patience = &mut Patience::default();
+        loop {
+            let now = shared.timeline.observe(host, settings.max_clock_jump_ms);
+            let gap_ms = floor_ms.saturating_sub(now.map_err(Error::ClockJumped)?.wall_ms);
+            if gap_ms > settings.max_clock_jump_ms {
+                return Err(Error::AdvanceTooFar(Utc(floor_ms)));
+            }
+            if gap_ms <= 0 || settings.clock_policy == ClockPolicy::Continue {
+                return Ok(());
+            }
+            match settings.refuses_clock_behind(gap_ms) {
+                false => return Ok(()),
+                true if gap_ms <= WINDOW_MS => self.nap(gap_ms, SleepReason::Clock, patience),
+                true => return Err(Error::AdvanceAgainstPolicy(Span(gap_ms))),
+            }
+        }
+    }
+
+    /// Takes the clock as right, and forgets the IDs that lie more than a window ahead of it.
+    pub fn reset_clock(self) -> Result<()> {
+        let Self { shared, host, .. } = self;
+        self.host.with_fence(IfBusy::Queue, |fence| {
+            let stored_ms = fence.read();
+            // Nothing can fail or be cancelled until the generation is even again.
+            let generation = loop {
+                match shared.generation.fetch_or(1, SeqCst) {
+                    other_reset if other_reset % 2 == 1 => spin_loop(),
+                    settled => break settled,
+                }
+            };
+            let old_floor_ms = shared.timeline.floor_ms();
+            let floor_ms = shared.timeline.reset(host);
+            let wiped_until_ms = shared.lanes.wipe(generation + 1) + 1;
+            shared.wiped_until_ms.fetch_max(wiped_until_ms, SeqCst);
+            shared.own_fences.clear();
+            shared.generation.fetch_add(1, SeqCst);
+
+            fence.write(floor_ms);
+            let forgotten_until_ms = stored_ms.max(old_floor_ms).max(wiped_until_ms);
+            if forgotten_until_ms > floor_ms {
+                host.notify(Notice::MayRepeat(Utc(floor_ms), Utc(forgotten_until_ms)));
+            }
+        })?;
+        Ok(())
+    }
+}

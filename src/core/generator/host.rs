@@ -1,0 +1,56 @@
+//! What the generator needs from the server that it runs in.
+
+use crate::time::{Span, Utc};
+use crate::{Layout, Result};
+
+pub trait Clock {
+    fn wall_ms(&self) -> i64;
+    /// Never steps, and runs on while the machine is suspended.
+    fn monotonic_ms(&self) -> i64;
+    fn notify(&self, notice: Notice);
+}
+
+pub trait Host: Clock {
+    /// Sleeps for at most `ms`. A cancel leaves by unwinding.
+    fn sleep(&self, ms: i64, reason: SleepReason);
+    /// Runs `work` under the lock of this database's fence. None if it was busy and skipped.
+    fn with_fence<T>(
+        &self,
+        if_busy: IfBusy,
+        work: impl FnOnce(&dyn Fence) -> T,
+    ) -> Result<Option<T>>;
+    fn start_lease_worker(&self);
+}
+
+/// One database's stored ceiling.
+pub trait Fence {
+    fn database(&self) -> u32;
+    fn read(&self) -> i64;
+    /// Returns only once the value would survive a crash.
+    fn write(&self, ceiling_ms: i64);
+}
+
+/// What to do about a lock that another backend holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfBusy {
+    Queue,
+    Skip,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SleepReason {
+    Clock,
+    Lease,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Notice {
+    #[error("snowflake_id: the clock stepped back by {0}")]
+    ClockSteppedBack(Span),
+    #[error("layout {0} runs out at {1}")]
+    LayoutEnding(Layout, Utc),
+    #[error("IDs with times from {0} to {1} may now be issued a second time")]
+    MayRepeat(Utc, Utc),
+    #[error("snowflake_id: {0}")]
+    Lease(String),
+}

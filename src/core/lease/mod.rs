@@ -1,0 +1,29 @@
+//! Shard leases: the fence's idea, kept in a store that many servers share.
+//!
+//! A holder issues only below the ceiling that the store acknowledged, and the next holder only
+//! from that ceiling on. Clocks, pauses and partitions can cost availability, never uniqueness.
+
+mod choice;
+mod endpoints;
+mod keeper;
+mod record;
+
+pub use endpoints::parse_endpoints;
+pub use keeper::{Keeper, stop_requiring_leases};
+pub use record::Record;
+
+use crate::grant::Problem;
+use std::collections::BTreeMap;
+
+/// A linearizable map from shards to records.
+pub trait Store {
+    fn list(&mut self) -> Result<BTreeMap<u32, Vec<u8>>, Problem>;
+    /// Writes `new` if the whole value is `expected`. After an error it may yet have done so.
+    fn swap(&mut self, shard: u32, expected: Option<&[u8]>, new: &[u8]) -> Result<Swap, Problem>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Swap {
+    Done,
+    Found(Option<Vec<u8>>),
+}

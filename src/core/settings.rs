@@ -1,0 +1,57 @@
+//! The settings that issuing obeys, as one session sees them.
+
+use crate::grant::Problem;
+use crate::shard_set::ShardSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClockPolicy {
+    Continue,
+    Wait,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub shard_id: Option<u32>,
+    /// `shard_id` comes from the session, role or database, so the lease worker does not see it.
+    pub shard_is_local: bool,
+    pub logical_shards: ShardSet,
+    pub max_lead_ms: i64,
+    pub clock_policy: ClockPolicy,
+    pub max_clock_wait_ms: i64,
+    pub max_clock_jump_ms: i64,
+    /// None without etcd.
+    pub lease_pool: Option<ShardSet>,
+    pub lease_ttl_ms: i64,
+    /// A setting whose configured value this session cannot see.
+    pub lost_setting: Option<String>,
+}
+
+impl Settings {
+    /// Whether the policy fails calls while the clock is this far behind.
+    pub fn refuses_clock_behind(&self, behind_ms: i64) -> bool {
+        match self.clock_policy {
+            ClockPolicy::Continue => false,
+            ClockPolicy::Wait => behind_ms > self.max_clock_wait_ms,
+            ClockPolicy::Error => behind_ms > 0,
+        }
+    }
+
+    /// The shards that the lease worker may claim.
+    pub fn leasable(&self) -> ShardSet {
+        self.shard_id.map(ShardSet::only).or_else(|| self.lease_pool.clone()).unwrap_or_default()
+    }
+
+    /// Logical shards are issued without a lease, so none may be one that a server could lease.
+    pub fn lease_conflict(&self) -> Option<Problem> {
+        let pooled = self.lease_pool.as_ref()?.first_in_common(&self.logical_shards);
+        let pinned = self.shard_id.filter(|&shard| self.logical_shards.contains(shard.into()));
+        pooled.or(pinned).map(Problem::Overlap)
+    }
+
+    pub fn may_issue(&self, shard: i64) -> bool {
+        self.shard_id.map(i64::from) == Some(shard)
+            || self.logical_shards.contains(shard)
+            || self.lease_pool.as_ref().is_some_and(|pool| pool.contains(shard))
+    }
+}

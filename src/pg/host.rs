@@ -1,0 +1,24 @@
+//! The server as the generator's host.
+
+use super::server::{self, Server};
+use super::{fence, worker};
+use snowflake_id_core::Result;
+use snowflake_id_core::generator::{Fence, Host, IfBusy, SleepReason};
+
+impl Host for Server {
+    fn sleep(&self, ms: i64, reason: SleepReason) {
+        server::sleep(ms, reason);
+    }
+
+    fn with_fence<T>(
+        &self,
+        if_busy: IfBusy,
+        work: impl FnOnce(&dyn Fence) -> T,
+    ) -> Result<Option<T>> {
+        fence::with_lock(if_busy, work)
+    }
+
+    fn start_lease_worker(&self) {
+        worker::start_if_missing();
+    }
+}

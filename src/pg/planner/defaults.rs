@@ -1,0 +1,76 @@
+//! Finds the layouts that a column default issues IDs in, without running any user's code.
+
+use super::nodes::{list_nodes, node_as};
+use crate::pg::catalog::c_function;
+use crate::pg::types::NodeTree;
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, Const, FuncExpr, NamedArgExpr, Node, NodeTag, Oid, OpExpr};
+use snowflake_id_core::Layout;
+use snowflake_id_core::layout::{StoredLayout, TWITTER};
+use std::ffi::c_void;
+
+/// One entry for each call that issues snowflakes; None where the layout is not a constant.
+pub fn issued_layouts(default: NodeTree) -> Vec<Option<Layout>> {
+    let mut layouts: Vec<Option<Layout>> = Vec::new();
+    // SAFETY: the text is a node tree from a catalog, and the walker gets the context it expects.
+    unsafe {
+        let tree = pg_sys::stringToNode(pg_sys::text_to_cstring(default.0.cast_mut_ptr()));
+        collect_layouts(tree.cast(), (&raw mut layouts).cast());
+    }
+    layouts
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn collect_layouts(node: *mut Node, layouts: *mut c_void) -> bool {
+    // SAFETY: `node` is null or an expression, and `layouts` is the vector of `issued_layouts`.
+    unsafe {
+        if let Some(call) = node_as::<FuncExpr>(node, NodeTag::T_FuncExpr)
+            && let Some(function) = c_function(call.funcid)
+            && matches!(&function.name[..], b"snowflake_nextval" | b"snowflake_nextval_for")
+        {
+            let is_layout =
+                |it: &*mut Node| function.argument_types.last() == Some(&pg_sys::exprType(*it));
+            let layout = match list_nodes(call.args).into_iter().find(is_layout) {
+                Some(argument) => constant_layout(argument),
+                None => Some(TWITTER),
+            };
+            (*layouts.cast::<Vec<Option<Layout>>>()).push(layout);
+        }
+        pg_sys::expression_tree_walker(node, Some(collect_layouts), layouts)
+    }
+}
+
+/// # Safety
+/// `argument` is an expression of type `snowflake_layout`.
+unsafe fn constant_layout(mut argument: *mut Node) -> Option<Layout> {
+    // SAFETY: as the caller promised.
+    unsafe {
+        if let Some(named) = node_as::<NamedArgExpr>(argument, NodeTag::T_NamedArgExpr) {
+            argument = named.arg.cast();
+        }
+        if may_run_user_code(argument, std::ptr::null_mut()) {
+            return None;
+        }
+        let folded = pg_sys::expression_planner(argument.cast());
+        let constant = node_as::<Const>(folded.cast(), NodeTag::T_Const)?;
+        (!constant.constisnull).then(|| StoredLayout(*constant.constvalue.cast_mut_ptr()).into())
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn may_run_user_code(node: *mut Node, context: *mut c_void) -> bool {
+    let is_built_in = |oid: Oid| oid.to_u32() < pg_sys::FirstNormalObjectId;
+    // SAFETY: `node` is null or an expression, and is cast only to the struct of its tag.
+    unsafe {
+        let is_known = match node.as_ref().map(|it| it.type_) {
+            None | Some(NodeTag::T_Const | NodeTag::T_NamedArgExpr | NodeTag::T_List) => true,
+            Some(NodeTag::T_OpExpr) => is_built_in((*node.cast::<OpExpr>()).opno),
+            Some(NodeTag::T_FuncExpr) => {
+                let oid = (*node.cast::<FuncExpr>()).funcid;
+                is_built_in(oid) || c_function(oid).is_some_and(|it| it.name == b"snowflake_layout")
+            }
+            Some(_) => false,
+        };
+        !is_known || pg_sys::expression_tree_walker(node, Some(may_run_user_code), context)
+    }
+}

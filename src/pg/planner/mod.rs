@@ -1,0 +1,5 @@
+//! What reads or rewrites PostgreSQL's expression trees.
+
+pub mod copy_batching;
+pub mod defaults;
+mod nodes;

@@ -1,0 +1,56 @@
+//! The lease worker's loop. Its rules are the core crate's `Keeper`.
+
+use super::etcd::Gateway;
+use crate::pg::server::{self, Server};
+use crate::pg::worker::{Exit, export_worker, reload_if_requested, stop_requested};
+use crate::pg::{self, settings};
+use snowflake_id_core::generator::{Host, SleepReason};
+use snowflake_id_core::grant::Problem;
+use snowflake_id_core::lease::{Keeper, stop_requiring_leases};
+use snowflake_id_core::{Error, Result};
+
+/// Polling lets the worker see steady time leap ahead without any backend having to wake it.
+const POLL_MS: i64 = 100;
+
+export_worker!(keep_lease);
+
+fn keep_lease() -> Result<Exit> {
+    let shared = pg::segment()?.shared;
+    if !shared.lease.become_worker(server::pid()) {
+        return Ok(Exit::ForGood);
+    }
+    if let Some(etcd) = settings::etcd() {
+        let host = format!("{}:{}", gethostname::gethostname().to_string_lossy(), server::port());
+        let mut keeper = Keeper::start(shared, &Server, host);
+        let mut gateway = Gateway::new(etcd);
+        let exit = serve(&mut keeper, &mut gateway);
+        keeper.release(&mut gateway);
+        if matches!(exit, Exit::AndRestart) {
+            return Ok(exit);
+        }
+    }
+    stop_requiring_leases(shared);
+    Ok(Exit::ForGood)
+}
+
+/// Runs until the process is told to stop, or etcd is no longer configured.
+fn serve(keeper: &mut Keeper<Server>, gateway: &mut Gateway) -> Exit {
+    let mut current = settings::current();
+    while !stop_requested() {
+        if reload_if_requested() {
+            let Some(etcd) = settings::etcd() else { return Exit::ForGood };
+            if etcd.prefix != gateway.prefix() {
+                keeper.release(gateway);
+            }
+            *gateway = Gateway::new(etcd);
+            current = settings::current();
+            keeper.retry_now();
+        }
+        match current.lost_setting.clone().map(Error::SettingLost) {
+            Some(error) => keeper.report(Some(Problem::Misconfigured(error.to_string()))),
+            None => keeper.step(gateway, &current),
+        }
+        Server.sleep(POLL_MS, SleepReason::Lease);
+    }
+    Exit::AndRestart
+}
