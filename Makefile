@@ -50,9 +50,10 @@ test-sql:
 	@scripts/setup build
 	@$(prepared) $(pytest) pg_test/sql_tests
 
+# One test at a time: they replace files in an installation that conda's servers share.
 test-upgrade:
 	@scripts/setup build test
-	@$(prepared) scripts/build-released "$$PG_CONFIG" >/dev/null; $(pytest) pg_test/upgrade
+	@$(prepared) scripts/build-released "$$PG_CONFIG" >/dev/null; $(pytest) -n 0 pg_test/upgrade
 
 test-clients:
 	@scripts/setup build clients

@@ -3,6 +3,7 @@
 \ir preamble.sql
 
 -- Declarations of what the library provides.
+\ir native/library_check.sql
 \ir native/layout.sql
 \ir native/issuing.sql
 \ir native/decoding.sql
@@ -13,6 +14,7 @@
 \ir native/operating.sql
 \ir native/column_type.sql
 \ir native/defaults.sql
+\ir native/stored_keys.sql
 \ir native/backfill.sql
 
 -- What is written in SQL alone. These files can run again, which is how an upgrade brings them up to date.
@@ -23,3 +25,4 @@
 \ir common/migration/rebuild.sql
 \ir common/migration/warnings.sql
 \ir common/migration/adopt.sql
+\ir common/settings.sql

@@ -8,6 +8,157 @@
 -- qualified and called with exactly its argument types. Names that begin with _ are internal.
 SET LOCAL search_path = pg_catalog, pg_temp;
 
+-- sql/native/library_check.sql
+-- A session keeps the library that it loaded first, even once a newer one is on disk. Declaring
+-- the newest symbol shows whether this is such a session; the error afterwards takes it back.
+DO $$
+BEGIN
+    CREATE FUNCTION @extschema@._snowflake_probe() RETURNS void
+        LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_recent_keys_wrapper';
+    RAISE SQLSTATE 'SFUND';
+EXCEPTION
+    WHEN SQLSTATE 'SFUND' THEN NULL;
+    WHEN undefined_function THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'this session still runs an older snowflake_id library',
+            HINT = 'Reconnect and try again. If the library is in shared_preload_libraries, restart the server first.';
+END
+$$;
+
+-- sql/native/defaults.sql
+-- Reading column defaults.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_tree_layouts(pg_node_tree) RETURNS SETOF @extschema@.snowflake_layout
+    LANGUAGE c STABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'snowflake_tree_layouts_wrapper';
+COMMENT ON FUNCTION @extschema@._snowflake_tree_layouts(pg_node_tree)
+    IS 'internal: the layouts of the calls that issue snowflakes, with NULL for any that are not constant';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_layouts(relation oid, number smallint)
+    RETURNS SETOF @extschema@.snowflake_layout LANGUAGE plpgsql STABLE STRICT ROWS 1
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT @extschema@._snowflake_tree_layouts(coalesce(adbin, typdefaultbin))
+        FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+        WHERE (attrelid, attnum) = (relation, number);
+EXCEPTION WHEN data_exception OR program_limit_exceeded OR out_of_memory THEN
+    -- One default with an invalid layout must not hide the state of all others.
+    RETURN NEXT NULL;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_default_layouts(oid, smallint)
+    IS 'internal: the layouts that a column''s default, or else its domain''s, issues IDs in';
+
+CREATE FUNCTION @extschema@._snowflake_key_columns()
+    RETURNS TABLE (tbl regclass, number smallint, col name, layout @extschema@.snowflake_layout, uses_own_shard boolean)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH caller AS (
+        SELECT classid, objid, bool_or(proname <> 'snowflake_nextval_for') AS uses_own_shard
+        FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
+        WHERE proname IN ('snowflake_nextval', 'snowflake_nextval_for') GROUP BY classid, objid
+    ), defaulted AS (
+        SELECT adrelid AS relation, adnum AS number, uses_own_shard
+        FROM caller JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)
+        UNION ALL
+        SELECT attrelid, attnum, uses_own_shard
+        FROM caller JOIN pg_attribute ON (classid, objid) = ('pg_type'::regclass, atttypid) WHERE NOT atthasdef
+    ), visible AS MATERIALIZED (
+        SELECT defaulted.*, attname FROM defaulted JOIN pg_class c ON c.oid = relation
+        JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
+        WHERE relkind IN ('r', 'p', 'f', 'v') AND (atthasdef OR relkind <> 'v') AND NOT pg_is_other_temp_schema(relnamespace)
+    ), keyed AS MATERIALIZED (
+        SELECT *, layout::text AS spelling FROM visible, @extschema@._snowflake_default_layouts(relation, number) AS layout
+    )
+    SELECT relation::regclass, number, attname, layout, uses_own_shard FROM keyed
+    -- A thousand partitions with their parent's default count as one column.
+    WHERE (relation, attname, coalesce(spelling, '')) NOT IN (
+        SELECT inhrelid, attname, coalesce(spelling, '') FROM keyed JOIN pg_inherits ON inhparent = relation);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_key_columns()
+    IS 'internal: the columns whose defaults issue snowflakes, but for other sessions'' temporary tables';
+
+-- sql/native/stored_keys.sql
+-- Stored keys that the generator has yet to pass, as after a switch by logical replication.
+
+CREATE FUNCTION @extschema@._snowflake_recent_keys(
+    tbl oid, number smallint, layout @extschema@.snowflake_layout, since timestamptz, waits_for_locks boolean
+) RETURNS TABLE (relation oid, highest bigint, is_ahead boolean, passed_over text)
+    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 1 AS 'MODULE_PATHNAME', 'snowflake_recent_keys_wrapper';
+COMMENT ON FUNCTION @extschema@._snowflake_recent_keys(oid, smallint, @extschema@.snowflake_layout, timestamptz, boolean)
+    IS 'internal: the highest recent key of this server''s shards in a table and in each descendant, by index';
+
+CREATE FUNCTION @extschema@._snowflake_stored_keys(waits_for_locks boolean)
+    RETURNS TABLE (place text, layout @extschema@.snowflake_layout, highest bigint, is_ahead boolean, passed_over text)
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH key_column AS MATERIALIZED (
+        SELECT * FROM @extschema@._snowflake_key_columns()
+    )
+    SELECT format('%s.%I', found.relation::regclass, col), layout, highest, is_ahead, passed_over
+    FROM key_column, @extschema@._snowflake_recent_keys(tbl::oid, number, layout, now(), waits_for_locks) AS found
+    UNION
+    SELECT format('%s.%I', tbl, col), NULL, NULL, false, 'its layout is not a constant'
+    FROM key_column WHERE layout IS NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_stored_keys(boolean)
+    IS 'internal: the recent keys of all snowflake columns, and the columns that could not be read';
+
+CREATE FUNCTION @extschema@._snowflake_stored_keys_check(OUT status text, OUT detail text, OUT hint text)
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ahead text;
+    unread text;
+BEGIN
+    SELECT @extschema@._snowflake_listing('Keys of this server''s shards lie above the next ID'::text,
+            array_agg(format('%s holds %s', place, highest) ORDER BY place) FILTER (WHERE is_ahead)),
+        @extschema@._snowflake_listing('Passed over'::text,
+            array_agg(format('%s (%s)', place, passed_over) ORDER BY place) FILTER (WHERE passed_over IS NOT NULL))
+    INTO ahead, unread FROM @extschema@._snowflake_stored_keys(false);
+    status := CASE WHEN ahead IS NULL THEN 'ok' ELSE 'critical' END;
+    detail := concat_ws(' ', coalesce(ahead, 'No key that was read lies above the next ID.'), unread);
+    IF ahead IS NOT NULL THEN
+        hint := format('Inserts may hit duplicate keys. As a superuser, run: SELECT %s.snowflake_catch_up();', '@extschema@');
+    END IF;
+EXCEPTION WHEN undefined_function THEN
+    -- A monitoring session may outlive an upgrade, and must not fail for it.
+    status := 'ok';
+    detail := 'All columns were passed over: this session still runs an older library.';
+    hint := 'Reconnect.';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_stored_keys_check() IS 'internal: the stored_keys row of snowflake_health()';
+
+CREATE FUNCTION @extschema@.snowflake_catch_up() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key record;
+    any_layout CONSTANT @extschema@.snowflake_layout := 'mastodon';
+BEGIN
+    -- Without its shard, the server would find none of its keys. This also waits for a lease.
+    PERFORM @extschema@._snowflake_require(status <> 'critical', '55000'::text, detail, hint)
+    FROM @extschema@._snowflake_server_checks() WHERE check_name = 'shard';
+    -- Keys from before now need no search: a fence past this moment covers them all.
+    PERFORM @extschema@.snowflake_advance(greatest(@extschema@.snowflake_min_id(now(), any_layout) - 1, 0), any_layout);
+    FOR key IN SELECT * FROM @extschema@._snowflake_stored_keys(true) ORDER BY place LOOP
+        IF key.passed_over IS NOT NULL THEN
+            RAISE WARNING USING MESSAGE = format('passed over %s: %s', key.place, key.passed_over),
+                HINT = 'Find its highest key yourself, and give that to snowflake_advance().';
+            CONTINUE;
+        END IF;
+        BEGIN
+            PERFORM @extschema@.snowflake_advance(key.highest, key.layout);
+        EXCEPTION WHEN invalid_parameter_value THEN
+            RAISE invalid_parameter_value USING MESSAGE = format('%s holds %s: %s', key.place, key.highest, SQLERRM),
+                HINT = 'Check the clock, and that the layout in the column''s default is the one that made this key.';
+        END;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_catch_up()
+    IS 'makes every later ID sort after the keys of this server''s shards that this database holds';
+REVOKE ALL ON FUNCTION @extschema@.snowflake_catch_up() FROM PUBLIC;
+
+ALTER FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
+    SUPPORT @extschema@._snowflake_copy_support;
+
 -- sql/common/helpers.sql
 -- What health, partitions and migration all use.
 --
@@ -81,20 +232,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_listing(text, text[]) IS 'internal: a
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_name text, status text, detail text, hint text)
     LANGUAGE sql VOLATILE STRICT ROWS 8 SET search_path = pg_catalog, pg_temp AS $$
     WITH key_column AS MATERIALIZED (
-        SELECT a.attrelid::regclass AS tbl, a.attname, a.atttypid, a.atttypmod, layout
-        FROM pg_attrdef d
-        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.adrelid, d.adnum)
-        CROSS JOIN @extschema@._snowflake_default_layouts(d.adrelid, d.adnum) AS layout
-        WHERE d.oid IN (
-            SELECT objid FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
-            WHERE classid = 'pg_attrdef'::regclass AND p.proname IN ('snowflake_nextval', 'snowflake_nextval_for')
-        )
-        -- A thousand partitions with their parent's default make one finding.
-        AND NOT EXISTS (
-            SELECT FROM pg_inherits JOIN pg_attrdef parent ON parent.adrelid = inhparent
-            JOIN pg_attribute pa ON (pa.attrelid, pa.attnum, pa.attname) = (parent.adrelid, parent.adnum, a.attname)
-            WHERE inhrelid = d.adrelid AND parent.adbin::text = d.adbin::text
-        )
+        SELECT tbl, attname, atttypid, atttypmod, layout, uses_own_shard
+        FROM @extschema@._snowflake_key_columns() JOIN pg_attribute ON (attrelid, attnum) = (tbl, number)
     ), finding (check_name, status, detail, hint) AS (
         SELECT 'shard_scope', 'warning',
             format('%s is set for %s; a dump would copy it to other servers', setting,
@@ -119,11 +258,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
             format('shard %s does not fit the layout of %s.%I', server.shard_id, tbl, attname),
             format('Give this server a shard from 0 to %s, with snowflake_id.shard_id or lease_pool.', shards - 1)
         FROM key_column, @extschema@.snowflake_layout_info(layout), @extschema@.snowflake_status server
-        WHERE server.shard_id >= shards AND NOT EXISTS (
-            SELECT FROM pg_attrdef JOIN pg_attribute a ON (attrelid, attnum) = (adrelid, adnum)
-            WHERE (adrelid, a.attname) = (tbl, key_column.attname)
-                AND strpos(pg_get_expr(adbin, adrelid), 'snowflake_nextval_for(') > 0
-        )
+        WHERE server.shard_id >= shards AND uses_own_shard
         UNION ALL
         SELECT 'column_width', 'critical',
             format('%s.%I is %s, too narrow for a snowflake', tbl, attname, format_type(atttypid, atttypmod)),
@@ -147,7 +282,9 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         ('layout_shard', 'the shard fits the layout of every column default'),
         ('column_width', 'every column with a snowflake default is wide enough')
     ) AS checks (check_name, all_clear)
-    LEFT JOIN finding USING (check_name);
+    LEFT JOIN finding USING (check_name)
+    UNION ALL
+    SELECT 'stored_keys', * FROM @extschema@._snowflake_stored_keys_check();
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_health() IS 'checks of this server and database, with a cure for each finding';
 
@@ -844,12 +981,10 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_steps(@extschema@._snowflake_column, @extschema@.snowflake_layout)
     IS 'internal: the steps of a migration, in order';
 
--- The settings make constants in rebuilt definitions read the same in any session.
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_migration_plan(
     tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT 'twitter'
 ) RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE
-    SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
-    SET jit = off AS $$
+    SET search_path = pg_catalog, pg_temp AS $$
     SELECT @extschema@._snowflake_require(layout IS NOT NULL, '22023'::text, 'layout must not be null'::text,
         'Pass a layout, or leave it out.'::text);
     SELECT s.ordinality::integer, s.sql || ';', s.lock, s.rewrites, s.warning
@@ -933,3 +1068,28 @@ END
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_revert(regclass, name)
     IS 'goes back to a sequence, which continues above the highest key';
+
+-- sql/common/settings.sql
+-- A body in a string is parsed when it runs, and so are the definitions that a migration prints
+-- and reads back. These settings would change what either means, so no function takes its caller's.
+-- The time zone is left alone: partitions are documented to follow it.
+DO $$
+DECLARE
+    routine regprocedure;
+BEGIN
+    FOR routine IN
+        SELECT p.oid FROM pg_extension e
+        JOIN pg_depend ON (refclassid, refobjid, deptype) = ('pg_extension'::regclass, e.oid, 'e')
+        JOIN pg_proc p ON (classid, objid) = ('pg_proc'::regclass, p.oid)
+        WHERE extname = 'snowflake_id' AND prosqlbody IS NULL AND proconfig IS NOT NULL
+    LOOP
+        EXECUTE format($alter$
+            ALTER FUNCTION %s
+                SET standard_conforming_strings = on SET quote_all_identifiers = off SET array_nulls = on
+                SET xmloption = content SET transform_null_equals = off SET bytea_output = hex
+                SET DateStyle = 'ISO, MDY' SET IntervalStyle = postgres SET extra_float_digits = 3
+                SET plpgsql.extra_errors = 'none' SET plpgsql.extra_warnings = 'none' SET jit = off
+            $alter$, routine);
+    END LOOP;
+END
+$$;

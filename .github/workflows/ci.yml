@@ -23,15 +23,19 @@ jobs:
       matrix:
         include:
           - { pg: 15, run: make lint && scripts/lint-workflows }
-          - { pg: 15, run: make test test-clients test-package }
+          - { pg: 15, run: make test test-upgrade test-clients test-package }
           - { pg: 16, run: make test-sql }
           - { pg: 17, run: make test-sql }
-          - { pg: 18, run: make test }
+          - { pg: 18, run: make test-server test-upgrade }
     env:
       PG: ${{ matrix.pg }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade test builds 0.1.0 from history.
+          fetch-depth: 0
       - uses: ./.github/actions/tools
+      - run: git config --global --add safe.directory "$PWD"
       - run: ${{ matrix.run }}
 
   cargo-pgrx:

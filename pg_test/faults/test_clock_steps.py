@@ -1,4 +1,5 @@
 import time
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -17,23 +18,32 @@ def ahead_of_real_time(session, one, layout="twitter"):
 @pytest.mark.parametrize("policy", ["continue", "wait", "error"])
 @pytest.mark.parametrize("step", [0.005, 5, HOUR])
 def test_a_step_back_under_eight_writers(new_server, policy, step):
-    server = new_server(clock=0, clock_policy=policy)
+    # The clock moves only when it is set, so that even the smallest step cannot fall between two calls.
+    def set_clock(seconds):
+        server.set_clock(f"{datetime(2030, 1, 1) + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S.%f}")
+
+    server = new_server(clock="2029-12-31 23:59:59", clock_policy=policy)
     session, ledger = server.connect(), Ledger()
     session.run("CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval())")
-    with ledger.writers(server, sql="INSERT INTO t SELECT FROM generate_series(1, 200) RETURNING id"):
-        server.set_clock(-step)
-        if policy != "continue" and step > 0.5:
+    asleep = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Extension'"
+    with ledger.writers(server, sql="INSERT INTO t SELECT FROM generate_series(1, 20) RETURNING id"):
+        for seconds in (-0.005, 0):
+            set_clock(seconds)
+            ledger.await_calls()
+        set_clock(-step)
+        if policy == "wait" and step < 0.5:
+            eventually(lambda: session.value(asleep) == 8)
+        elif policy != "continue":
             eventually(lambda: len(ledger.errors) >= 8)
-            server.set_clock(0)
-        ledger.await_calls(100)
+        else:
+            ledger.await_calls(100)
+        set_clock(0.001)
+        ledger.await_calls()
     ledger.check()
     assert {error.sqlstate for error in ledger.errors} <= {"55000"}
     if policy == "continue" or (policy == "wait" and step < 0.5):
         assert ledger.errors == []
-    # A step of 5 ms may fall between two calls, unseen.
-    regressions = session.status("clock_regressions")
-    assert regressions == server.log().count(f"snowflake_id: {STEP_LOGGED}")
-    assert regressions == 1 or (regressions == 0 and step < 0.5)
+    assert session.status("clock_regressions") == server.log().count(f"snowflake_id: {STEP_LOGGED}") == 1
 
 
 def test_inserts_go_on_far_past_max_lead_but_no_faster_than_real_time(new_server):

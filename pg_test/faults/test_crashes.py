@@ -3,6 +3,7 @@ import time
 import pytest
 
 from harness.ledger import Ledger
+from harness.system import eventually
 
 HOUR = 3600
 LAYOUTS = ["twitter", "sonyflake", "js53", '{"epoch_ms": 0, "time_bits": 33, "tick_ms": 1000}']
@@ -53,12 +54,16 @@ def test_a_crash_under_load_after_bare_selects_and_rollbacks(new_server):
     assert "23505" not in {error.sqlstate for error in ledger.errors}
 
 
-def test_ticks_borrowed_just_before_a_crash_are_not_reused(new_server):
-    server = new_server()
+def test_ticks_borrowed_just_before_a_crash_are_not_reused(new_server, background):
+    """The clock never steps back, but it stands still, so the restart is quicker than the lead."""
+    server = new_server(clock="2030-01-01 00:00:00")
     ledger = Ledger("sonyflake")
-    for _ in range(3):
-        ledger.issue(server.connect(), 12000)
-        server.restart("immediate")
+    ledger.issue(server.connect(), 256 * 50)
+    server.restart("immediate")
+    call = background.submit(ledger.issue, server.connect())
+    eventually(lambda: call.done() or server.ask("SELECT waits FROM snowflake_status"))
+    server.set_clock("2030-01-01 00:00:01")
+    call.result()
     ledger.check()
 
 

@@ -1,10 +1,14 @@
 """What happens to the fence's own storage."""
 
+import os
+import signal
 import time
 
+import psycopg
 import pytest
 
 from harness.ledger import Ledger
+from harness.system import eventually
 
 HOUR = 3600
 
@@ -48,6 +52,7 @@ def test_an_unlogged_fence_is_refused(db):
     db.next_id()
     db.run("ALTER SEQUENCE snowflake_fence SET UNLOGGED")
     db.fails("55000", "SELECT snowflake_nextval()")
+    assert db.findings()["fence"][0] == "critical"
     db.run("ALTER SEQUENCE snowflake_fence SET LOGGED")
     assert db.next_id() > 0
 
@@ -111,3 +116,105 @@ def test_a_restored_fence_far_ahead_stops_only_its_database(new_server):
     assert other.value(is_truthful) and other.findings() == {}
     restored.follow(error.message_hint)
     assert restored.value(is_truthful) and "may now be issued a second time" in restored.notices[-1]
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "SELECT setval('snowflake_fence', {} + 1, false)",
+        "SELECT setval('snowflake_fence', {}, true)",
+        "ALTER SEQUENCE snowflake_fence RESTART WITH {}",
+        "SELECT nextval('snowflake_fence'), {}",
+    ],
+)
+def test_what_sequence_copying_scripts_send_keeps_the_fence(new_server, copy):
+    server = new_server(clock=0)
+    session, ledger = server.connect(), Ledger()
+    ledger.issue(session)
+    session.run(copy.format(session.value("SELECT last_value FROM snowflake_fence")))
+    assert session.status("fence_time") > session.value("SELECT snowflake_time($1)", ledger.ids()[-1])
+    check_after_a_crash(server, ledger)
+
+
+def test_a_fence_that_cannot_be_read_is_an_error(db):
+    db.run("ALTER SEQUENCE snowflake_fence RENAME TO moved")
+    for look_alike in ["", "CREATE TABLE snowflake_fence (last_value bigint)"]:
+        db.run(f"{look_alike};")
+        for call in ["SELECT snowflake_nextval()", "TABLE snowflake_status", "SELECT snowflake_health()"]:
+            assert "fence" in db.fails("55000", call).message_primary
+
+
+def test_a_message_that_arrives_during_a_raise_hides_no_later_one(new_server, background):
+    server = frozen_server(new_server)
+    admin, bystander, ledger = server.connect(), server.connect(), Ledger()
+    # setval looks into pg_sequence, and takes in the message about this GRANT once it may.
+    admin.run("BEGIN; LOCK pg_sequence; GRANT USAGE ON snowflake_fence TO pg_monitor")
+    first = background.submit(ledger.issue, bystander)
+    eventually(lambda: admin.value("SELECT pg_blocking_pids($1) <> '{}'", bystander.pid))
+    admin.run("COMMIT")
+    first.result()
+    admin.run("DROP EXTENSION snowflake_id; CREATE EXTENSION snowflake_id")
+    ledger.issue(bystander)
+    check_after_a_crash(server, ledger)
+
+
+@pytest.mark.parametrize("layout", ["twitter", "sonyflake", '{"epoch_ms": 0, "time_bits": 33, "tick_ms": 1000}'])
+def test_an_owner_who_keeps_raising_the_fence_holds_up_no_other_database(new_server, layout):
+    server = new_server()
+    server.new_database("noisy").close()
+    bystander, ledger = server.connect(), Ledger(layout)
+    ledger.issue(bystander, 1)
+    raise_and_call = """SELECT snowflake_nextval() FROM (SELECT setval('snowflake_fence',
+        (extract(epoch FROM clock_timestamp()) * 1000)::bigint + 990) OFFSET 0) s"""
+    noisy = server.connect("noisy")
+    with ledger.writers(server, 1, f"SELECT snowflake_nextval('{layout}')"):
+        own_waits = "SELECT waits FROM snowflake_backends WHERE pid = pg_backend_pid()"
+        eventually(lambda: noisy.value(raise_and_call) and noisy.value(own_waits) == 4)
+        waits = dict(bystander.rows("SELECT pid, waits FROM snowflake_backends"))
+    assert waits.pop(noisy.pid) == 4 and set(waits.values()) == {0}
+    ledger.check()
+
+
+def test_a_fence_that_moves_the_servers_time_is_logged_and_named(new_server):
+    server = new_server()
+    restored, other = server.new_database("restored"), server.connect()
+    restored.run("SELECT setval('snowflake_fence', (extract(epoch FROM now() + interval '2 days') * 1000)::bigint)")
+    assert "the fence of this database" in restored.findings()["clock"][1] and other.findings() == {}
+    restored.next_id()
+    _, detail, hint = other.findings()["clock"]
+    assert 'database "restored"' in detail and "max_clock_jump" in hint
+    assert server.log().count('the fence of database "restored" moved the time of new IDs ahead by 2.0 days') == 1
+
+
+SLOW_FLUSH = {"fsync": "on", "commit_delay": 100_000, "commit_siblings": 0}
+FENCE_LOCKS = "SELECT pid FROM pg_locks WHERE locktype = 'object' AND objid = 'snowflake_fence'::regclass AND "
+
+
+def test_a_slow_flush_trips_no_lock_timeout_and_its_wait_can_be_cancelled(new_server, background):
+    server = new_server(config=SLOW_FLUSH)
+    admin, holder, waiter = server.connect(), server.connect(), server.connect(options="-c lock_timeout=20ms")
+
+    def stop_the_holder_in_its_flush():
+        call = background.submit(holder.next_id)
+        while not call.done() and not admin.column(FENCE_LOCKS + "granted"):
+            pass
+        os.kill(holder.pid, signal.SIGSTOP)
+        if admin.column(FENCE_LOCKS + "granted"):
+            return call
+        os.kill(holder.pid, signal.SIGCONT)
+        call.result()
+
+    held = eventually(stop_the_holder_in_its_flush)
+    try:
+        for is_cancelled in (True, False):
+            call = background.submit(waiter.next_id)
+            long_waiters = FENCE_LOCKS + "waitstart < clock_timestamp() - interval '200 ms'"
+            eventually(lambda call=call: call.done() or admin.column(long_waiters))
+            if is_cancelled:
+                admin.run("SELECT pg_cancel_backend($1)", waiter.pid)
+                assert isinstance(call.exception(), psycopg.errors.QueryCanceled)
+    finally:
+        os.kill(holder.pid, signal.SIGCONT)
+    assert call.result() != held.result()
+    admin.run("BEGIN; LOCK pg_ts_config")
+    waiter.fails("55P03", "TABLE pg_ts_config")

@@ -44,6 +44,10 @@ class Installation:
         run(["chmod", "-R", "a+rX", self.scratch])
 
     def install(self, built: Path) -> None:
+        """Replaces the extension's files, as a package manager would."""
+        for script in (self.share / "extension").glob("snowflake_id--*"):
+            if not (built / script.name).exists():
+                script.unlink(missing_ok=True)
         for file in built.iterdir():
             target = (self.lib if file.suffix == ".so" else self.share / "extension") / file.name
             if not target.exists() or target.read_bytes() != file.read_bytes():

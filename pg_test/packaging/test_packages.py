@@ -9,7 +9,8 @@ from harness import manual
 from harness.installation import Installation
 from harness.system import REPOSITORY, run
 
-FILES = {"snowflake_id.so", "snowflake_id.control", "snowflake_id--0.1.0.sql"}
+SCRIPTS = {f"snowflake_id--{versions}.sql" for versions in ["0.1.0", "0.2.0", "0.1.0--0.2.0"]}
+FILES = {"snowflake_id.so", "snowflake_id.control", *SCRIPTS}
 
 
 def make(*arguments):
@@ -70,3 +71,11 @@ def test_make_demo_and_make_psql():
         ["make", "-s", "-C", REPOSITORY, "psql"], input="SELECT 'shard ' || snowflake_shard(snowflake_nextval());"
     )
     assert "shard 37" in prompt
+
+
+def test_a_second_build_compiles_nothing():
+    def build():
+        library = REPOSITORY / run([REPOSITORY / "scripts/build", os.environ["PG_CONFIG"]]) / "snowflake_id.so"
+        return library.stat().st_mtime_ns
+
+    assert build() == build()

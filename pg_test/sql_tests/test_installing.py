@@ -70,7 +70,7 @@ def test_look_alikes_in_the_target_schema_capture_nothing(shared_server, db, new
 
 def test_privileged_functions_are_revoked_from_public(shared_server, db, new_role):
     session = shared_server.connect(db.database, new_role())
-    for call in ["leases()", "advance(1)", "accept_clock()", "reset_clock()", "backfill(now(), 999)"]:
+    for call in ["leases()", "advance(1)", "catch_up()", "accept_clock()", "reset_clock()", "backfill(now(), 999)"]:
         session.fails("42501", f"SELECT snowflake_{call}")
     session.fails("42501", "SELECT setval('snowflake_fence', 1)")
     session.run(

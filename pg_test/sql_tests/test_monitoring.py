@@ -16,6 +16,7 @@ def test_a_sound_server_has_no_findings(new_server):
         "layout_lifetime",
         "layout_shard",
         "column_width",
+        "stored_keys",
     ]
     assert sorted(session.rows("SELECT check_name, status FROM snowflake_health()")) == sorted(
         (it, "ok") for it in checks
@@ -102,3 +103,37 @@ def test_a_lead_near_its_limit(new_server):
     assert (session.status("lead_ms"), session.findings()["lead"][0]) == (450, "warning")
     server.set_clock("2030-01-01 00:00:01")
     assert session.findings() == {}
+
+
+@pytest.mark.parametrize("cast", ["::text::snowflake_layout", "::varchar::text::snowflake_layout"])
+def test_a_layout_written_as_text_is_seen(db, cast):
+    db.run(f"CREATE TABLE t (id bigint DEFAULT snowflake_nextval('js53'{cast}))")
+    assert "public.t.id" in db.findings()["layout_shard"][1]
+
+
+def test_the_default_of_a_domain_is_seen(db):
+    db.run("CREATE DOMAIN key AS bigint DEFAULT snowflake_nextval('js53'); CREATE TABLE t (id key)")
+    assert "public.t.id" in db.findings()["layout_shard"][1]
+
+
+def test_partitions_make_one_finding(db):
+    db.run("""CREATE TABLE t (id bigint DEFAULT snowflake_nextval('js53')) PARTITION BY LIST (id);
+        CREATE TABLE a PARTITION OF t FOR VALUES IN (1); CREATE TABLE b PARTITION OF t DEFAULT""")
+    assert db.value("SELECT count(*) FROM snowflake_health() WHERE check_name = 'layout_shard'") == 1
+
+
+def test_temporary_tables_count_only_in_their_own_session(shared_server, db, new_role):
+    other = shared_server.connect(db.database, new_role())
+    other.run("""
+        CREATE TEMP TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), narrow int DEFAULT snowflake_nextval(),
+            ended bigint DEFAULT snowflake_nextval(snowflake_layout(0, time_bits => 30)));
+        INSERT INTO t VALUES (snowflake_make(now() + interval '1 day', 37, 0), 0, 0)""")
+    alarms = {"column_width", "layout_lifetime", "stored_keys"}
+    assert alarms <= other.findings().keys() and not alarms & db.findings().keys()
+
+
+def test_a_default_that_cannot_be_evaluated_fails_no_check(db):
+    db.run("CREATE TABLE t (id bigint DEFAULT snowflake_nextval(repeat('xx', 1000000000)::snowflake_layout))")
+    assert "public.t.id (its layout" in db.value(
+        "SELECT detail FROM snowflake_health() WHERE check_name = 'stored_keys'"
+    )

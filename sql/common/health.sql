@@ -3,20 +3,8 @@
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_name text, status text, detail text, hint text)
     LANGUAGE sql VOLATILE STRICT ROWS 8 SET search_path = pg_catalog, pg_temp AS $$
     WITH key_column AS MATERIALIZED (
-        SELECT a.attrelid::regclass AS tbl, a.attname, a.atttypid, a.atttypmod, layout
-        FROM pg_attrdef d
-        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.adrelid, d.adnum)
-        CROSS JOIN @extschema@._snowflake_default_layouts(d.adrelid, d.adnum) AS layout
-        WHERE d.oid IN (
-            SELECT objid FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
-            WHERE classid = 'pg_attrdef'::regclass AND p.proname IN ('snowflake_nextval', 'snowflake_nextval_for')
-        )
-        -- A thousand partitions with their parent's default make one finding.
-        AND NOT EXISTS (
-            SELECT FROM pg_inherits JOIN pg_attrdef parent ON parent.adrelid = inhparent
-            JOIN pg_attribute pa ON (pa.attrelid, pa.attnum, pa.attname) = (parent.adrelid, parent.adnum, a.attname)
-            WHERE inhrelid = d.adrelid AND parent.adbin::text = d.adbin::text
-        )
+        SELECT tbl, attname, atttypid, atttypmod, layout, uses_own_shard
+        FROM @extschema@._snowflake_key_columns() JOIN pg_attribute ON (attrelid, attnum) = (tbl, number)
     ), finding (check_name, status, detail, hint) AS (
         SELECT 'shard_scope', 'warning',
             format('%s is set for %s; a dump would copy it to other servers', setting,
@@ -41,11 +29,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
             format('shard %s does not fit the layout of %s.%I', server.shard_id, tbl, attname),
             format('Give this server a shard from 0 to %s, with snowflake_id.shard_id or lease_pool.', shards - 1)
         FROM key_column, @extschema@.snowflake_layout_info(layout), @extschema@.snowflake_status server
-        WHERE server.shard_id >= shards AND NOT EXISTS (
-            SELECT FROM pg_attrdef JOIN pg_attribute a ON (attrelid, attnum) = (adrelid, adnum)
-            WHERE (adrelid, a.attname) = (tbl, key_column.attname)
-                AND strpos(pg_get_expr(adbin, adrelid), 'snowflake_nextval_for(') > 0
-        )
+        WHERE server.shard_id >= shards AND uses_own_shard
         UNION ALL
         SELECT 'column_width', 'critical',
             format('%s.%I is %s, too narrow for a snowflake', tbl, attname, format_type(atttypid, atttypmod)),
@@ -69,6 +53,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         ('layout_shard', 'the shard fits the layout of every column default'),
         ('column_width', 'every column with a snowflake default is wide enough')
     ) AS checks (check_name, all_clear)
-    LEFT JOIN finding USING (check_name);
+    LEFT JOIN finding USING (check_name)
+    UNION ALL
+    SELECT 'stored_keys', * FROM @extschema@._snowflake_stored_keys_check();
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_health() IS 'checks of this server and database, with a cure for each finding';

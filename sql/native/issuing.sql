@@ -8,7 +8,7 @@ SELECT pg_extension_config_dump('@extschema@.snowflake_fence', '');
 GRANT SELECT ON SEQUENCE @extschema@.snowflake_fence TO PUBLIC;
 GRANT UPDATE ON SEQUENCE @extschema@.snowflake_fence TO pg_database_owner;
 
--- A function with this support needs a twin named _<name>_for_copy: see src/pg/copy_batching.rs.
+-- It estimates the rows of a set. For COPY, a function needs a twin named _<name>_for_copy: see src/pg/planner/.
 CREATE FUNCTION @extschema@._snowflake_copy_support(internal) RETURNS internal
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_copy_support_wrapper';
 COMMENT ON FUNCTION @extschema@._snowflake_copy_support(internal)
@@ -38,7 +38,7 @@ COMMENT ON FUNCTION @extschema@._snowflake_nextval_for_for_copy(bigint, @extsche
     IS 'internal: snowflake_nextval_for() inside COPY';
 
 CREATE FUNCTION @extschema@.snowflake_nextvals(count integer, layout @extschema@.snowflake_layout DEFAULT 'twitter')
-    RETURNS SETOF bigint LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE
+    RETURNS SETOF bigint LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE SUPPORT @extschema@._snowflake_copy_support
     AS 'MODULE_PATHNAME', 'snowflake_nextvals_wrapper';
 COMMENT ON FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
     IS 'that many IDs, in increasing order';

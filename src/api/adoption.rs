@@ -1,8 +1,8 @@
 //! What the SQL for existing tables needs from the library.
 
 use crate::pg::planner::defaults;
-use crate::pg::types::{NodeTree, Row, SqlLayout, Timestamp};
-use crate::pg::{OrRaise, session, settings};
+use crate::pg::types::{NodeTree, RawText, Row, SqlLayout, Timestamp};
+use crate::pg::{OrRaise, latest, session, settings};
 use pgrx::iter::SetOfIterator;
 use pgrx::pg_extern;
 use snowflake_id_core::Error;
@@ -13,6 +13,11 @@ use snowflake_id_core::time::Utc;
 #[pg_extern(sql = false)]
 fn snowflake_tree_layouts(default: NodeTree) -> SetOfIterator<'static, Option<SqlLayout>> {
     SetOfIterator::new(defaults::issued_layouts(default).into_iter().map(|it| it.map(Into::into)))
+}
+
+#[pg_extern(sql = false)]
+fn snowflake_ask_latest(query: RawText) -> Option<RawText> {
+    latest::ask(query).or_raise()
 }
 
 /// Checks a backfill's arguments. Returns the start of its tick, the tick's length, and the

@@ -13,7 +13,10 @@ static ISSUED_IN: BackendLocal<Cell<u32>> = BackendLocal::new(Cell::new(0));
 #[inline(always)]
 fn issue(layout: SqlLayout, shard: Option<i64>) -> i64 {
     server::require_read_write().or_raise();
-    let id = session::with_generator(|generator| generator.next(layout.0, shard)).or_raise();
+    let id = session::with_generator(
+        #[inline(always)]
+        |generator| generator.next(layout.0, shard).or_raise(),
+    );
     ISSUED_IN.set(server::local_transaction());
     id
 }
@@ -42,7 +45,7 @@ fn snowflake_nextvals(count: i32, layout: SqlLayout) -> SetOfIterator<'static, i
 
 #[pg_extern(sql = false)]
 fn snowflake_lastval() -> i64 {
-    let last_id = session::with_generator(|generator| Ok(generator.slot.last_id())).or_raise();
+    let last_id = session::with_generator(|generator| generator.slot.last_id());
     let is_recent = ISSUED_IN.get() == server::local_transaction();
     last_id.filter(|_| is_recent).ok_or(Error::NoLastValue).or_raise()
 }

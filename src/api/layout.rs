@@ -1,15 +1,15 @@
 //! The `snowflake_layout` type.
 
 use crate::pg::OrRaise;
-use crate::pg::types::{CInput, COutput, Row, SqlLayout, Timestamp, Wire};
+use crate::pg::types::{CInput, COutput, Row, SoftErrors, SqlLayout, Timestamp, Wire};
 use pgrx::iter::SetOfIterator;
 use pgrx::pg_extern;
 use snowflake_id_core::Layout;
 use snowflake_id_core::layout::{PRESETS, Spec};
 
 #[pg_extern(sql = false)]
-fn snowflake_layout_in(input: CInput<'_>) -> SqlLayout {
-    input.0.to_str().parse::<Layout>().or_raise().into()
+fn snowflake_layout_in(input: CInput<'_>, errors: SoftErrors) -> Option<SqlLayout> {
+    errors.catch(input.0.to_str().parse::<Layout>().map(Into::into))
 }
 
 #[pg_extern(sql = false)]

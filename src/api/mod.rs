@@ -11,6 +11,7 @@ mod operating;
 mod planner;
 mod random;
 mod shard_hash;
+mod stored_keys;
 mod text_forms;
 mod ulid;
 mod uuids;

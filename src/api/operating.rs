@@ -2,7 +2,7 @@
 
 use crate::pg::session::with_generator;
 use crate::pg::types::{Row, SqlLayout, Timestamp};
-use crate::pg::{self, OrRaise, server};
+use crate::pg::{self, OrRaise, fence, server};
 use pgrx::iter::TableIterator;
 use pgrx::{name, pg_extern};
 use snowflake_id_core::generator::{Counts, Host, ShardSource};
@@ -13,12 +13,12 @@ type Status = (Option<i32>, &'static str, i64, i64, i64, i64, i64, i64, Limit, L
 
 #[pg_extern(sql = false)]
 fn snowflake_status() -> Row<Status> {
-    let fence_ms = pg::stored_ceiling_ms().or_raise();
-    let status = with_generator(|generator| Ok(generator.status(fence_ms))).or_raise();
+    let fence_ms = fence::peek(|it| it.read()).or_raise();
+    let status = with_generator(|generator| generator.status(fence_ms));
     if status.shard_source == ShardSource::Lease {
         server::Server.start_lease_worker();
     }
-    let counts = Counts::total(pg::segment().or_raise().slots);
+    let counts = Counts::total(pg::segment().slots);
     let lease_ms = status.lease.map(|grant| grant.ceiling_ms);
     Row((
         status.shard.map(|shard| shard as i32),
@@ -41,7 +41,7 @@ fn snowflake_backends() -> TableIterator<
     (name!(pid, i32), name!(ids_issued, i64), name!(waits, i64), name!(last_id, Option<i64>)),
 > {
     let sees_all = server::may_read_all_stats();
-    TableIterator::new(pg::segment().or_raise().slots.iter().filter_map(move |it| {
+    TableIterator::new(pg::segment().slots.iter().filter_map(move |it| {
         let pid = it.pid().filter(|&pid| sees_all || pid == server::pid())?;
         Some((pid, it.backend_ids_issued(), it.backend_waits(), it.last_id()))
     }))
@@ -60,7 +60,8 @@ fn snowflake_server_checks() -> TableIterator<
     let checks = with_generator(|generator| {
         let leases_later = server::is_standby() && generator.settings.lease_pool.is_some();
         let shard_check = (!leases_later).then(|| generator.check_shard());
-        let status = generator.status(pg::stored_ceiling_ms()?);
+        let mut status = generator.status(fence::peek(|it| it.read())?);
+        status.fence_error = fence::check().err().or(status.fence_error);
         Ok(health::checks(&status, generator.settings, shard_check))
     });
     TableIterator::new(checks.or_raise().map(|it| (it.name, it.status, it.detail, it.hint)))
@@ -74,7 +75,7 @@ fn snowflake_advance(id: i64, layout: SqlLayout) {
 
 #[pg_extern(sql = false)]
 fn snowflake_accept_clock() {
-    pg::segment().or_raise().shared.accept_clock(&server::Server);
+    pg::segment().shared.accept_clock(&server::Server);
 }
 
 #[pg_extern(sql = false)]

@@ -1,10 +1,12 @@
 //! Support functions, which the planner calls.
 
-use crate::pg::planner::copy_batching;
+use crate::pg::planner::{copy_batching, row_estimate};
 use crate::pg::types::PlannerNode;
 use pgrx::pg_extern;
 
+/// It answers every request, despite its name. A session that still runs 0.1.0's library would
+/// fail on a symbol that it lacks, but passes over a request that it does not know.
 #[pg_extern(sql = false)]
 fn snowflake_copy_support(request: PlannerNode) -> PlannerNode {
-    copy_batching::support(request)
+    row_estimate::support(&request).unwrap_or_else(|| copy_batching::support(request))
 }

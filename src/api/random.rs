@@ -44,6 +44,6 @@ pub fn bits() -> Result<u128> {
 /// The next place in the server's order, and 64 random bits.
 #[inline(always)]
 pub fn ordered() -> Result<(Stamp, u64)> {
-    let sequencer = &pg::segment()?.shared.sequencer;
+    let sequencer = &pg::segment().shared.sequencer;
     with_generator(|it| Ok((sequencer.next(|| Server.wall_ms(), || it.next_u64())?, it.next_u64())))
 }

@@ -2,14 +2,14 @@
 
 use super::random;
 use crate::pg::OrRaise;
-use crate::pg::types::{CInput, COutput, SqlUlid, Timestamp};
+use crate::pg::types::{CInput, COutput, SoftErrors, SqlUlid, Timestamp};
 use pgrx::pg_extern;
 use snowflake_id_core::format::sequencer::Millisecond;
 use snowflake_id_core::format::ulid::Ulid;
 
 #[pg_extern(sql = false)]
-fn ulid_in(input: CInput<'_>) -> SqlUlid {
-    SqlUlid(input.0.to_str().parse().or_raise())
+fn ulid_in(input: CInput<'_>, errors: SoftErrors) -> Option<SqlUlid> {
+    errors.catch(input.0.to_str().parse().map(SqlUlid))
 }
 
 #[pg_extern(sql = false)]

@@ -104,6 +104,8 @@ pub enum Error {
     NoRandomness,
     #[error("the SQL declaration of this function does not match the snowflake_id library")]
     WrongDeclaration,
+    #[error("the query did not return one text value")]
+    NotOneValue,
 }
 
 impl Error {
@@ -117,9 +119,8 @@ impl Error {
             }
             TextOverflow { .. } | ShardTooWide { .. } | FutureEpoch { .. } => SqlState::OutOfRange,
             LayoutValue(_) | NoSplit(_) | UnknownFormat(_) | KeyLength(_) | NullArgument(_)
-            | NegativeCount(_) | FutureBackfill(_) | LiveShard(_) | AdvanceTooFar(_) => {
-                SqlState::InvalidParameter
-            }
+            | NotOneValue | NegativeCount(_) | FutureBackfill(_) | LiveShard(_)
+            | AdvanceTooFar(_) => SqlState::InvalidParameter,
             Exhausted { .. } => SqlState::LimitExceeded,
             ReadOnly(_) => SqlState::ReadOnly,
             ShardUnset | ForeignShard(_) | ShardNotLeased { .. } | NoLease(_) | NoFleet(_) => {
@@ -176,6 +177,7 @@ impl Error {
             UnknownFormat(_) => "The formats are hex, base32, base36 and base62.".into(),
             KeyLength(_) => "Give an AES key of 16, 24 or 32 bytes.".into(),
             NullArgument(name) => format!("Pass a value for {name}."),
+            NotOneValue => "Give a SELECT of one row, and cast its value to text.".into(),
             NegativeCount(_) => "Ask for zero or more IDs.".into(),
             FutureBackfill(_) => {
                 "Correct the time, or use snowflake_nextval() for new rows.".into()
@@ -223,7 +225,7 @@ impl Error {
                 as a superuser in this database: SELECT snowflake_reset_clock();"
                 .into(),
             FenceUnusable(_) => "Keep the logged sequence snowflake_fence in the extension's \
-                schema: undo the ALTER SEQUENCE that changed it."
+                schema: undo the ALTER SEQUENCE that changed it, or restore it from a backup."
                 .into(),
             AdvanceTooFar(_) => "Check that the layout is the one that made the ID.".into(),
             AdvanceAgainstPolicy(_) => "Wait until the clock has passed the ID's time, or set \

@@ -63,7 +63,15 @@ fn clock(status: &Status, settings: &Settings) -> Check {
     } else if behind.0 > 0 {
         let hint = "Correct the clock, or wait until it has caught up. If it is right now and was \
             ahead before, run: SELECT snowflake_reset_clock();";
-        warning("clock", format!("the clock is {behind} behind the time of new IDs"), hint)
+        let mut detail = format!("the clock is {behind} behind the time of new IDs");
+        if let Some(database) = &status.moved_ahead_by {
+            detail += &format!(", which the fence of {database} moved ahead");
+            let hint = format!(
+                "If owners of databases are not trusted, lower snowflake_id.max_clock_jump. {hint}"
+            );
+            return warning("clock", detail, &hint);
+        }
+        warning("clock", detail, hint)
     } else {
         ok("clock", "the clock is not behind and has not jumped".into())
     }

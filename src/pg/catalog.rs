@@ -1,6 +1,7 @@
 //! Small look-ups in the catalogs. All need a transaction.
 
 use pgrx::pg_sys::{self, Oid};
+use snowflake_id_core::text::printable;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
@@ -50,4 +51,11 @@ pub(super) fn c_function(oid: Oid) -> Option<CFunction> {
         pg_sys::ReleaseSysCache(row);
         found
     }
+}
+
+/// In printable ASCII; its number if it has been dropped.
+pub(super) fn database_name(database: Oid) -> String {
+    // SAFETY: the result is null or a C string, which is read at once.
+    let name = unsafe { pg_sys::get_database_name(database).as_ref().map(|it| CStr::from_ptr(it)) };
+    name.map_or_else(|| database.to_u32().to_string(), |it| printable(&it.to_string_lossy(), 256))
 }

@@ -4,12 +4,15 @@
 //! carry it. It is only ever set, never advanced by `nextval`.
 
 use super::local::BackendLocal;
+use super::report::OrRaise;
 use super::{catalog, server, shmem};
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{IntoDatum, direct_function_call, pg_guard};
 use snowflake_id_core::generator::{Fence, IfBusy};
 use snowflake_id_core::{Error, Result};
 use std::cell::Cell;
+use std::ffi::c_int;
+use std::ptr::null_mut;
 
 static SEQUENCE: BackendLocal<Cell<Option<Oid>>> = BackendLocal::new(Cell::new(None));
 static WATCHING: BackendLocal<Cell<bool>> = BackendLocal::new(Cell::new(false));
@@ -20,9 +23,19 @@ struct Sequence {
     is_logged: bool,
 }
 
-/// The stored value, for display.
-pub fn stored_ceiling_ms() -> Result<i64> {
-    Ok(Sequence::open()?.read())
+/// Runs `work` without the fence's lock, so it may only read.
+pub fn peek<T>(work: impl FnOnce(&dyn Fence) -> T) -> Result<T> {
+    let sequence = Sequence::open()?;
+    // A standby has no copy of what is not logged.
+    if server::is_standby() {
+        sequence.require_logged()?;
+    }
+    Ok(work(&sequence))
+}
+
+/// Fails as a call would, if the fence cannot be used.
+pub fn check() -> Result<()> {
+    Sequence::open()?.require_logged()
 }
 
 pub(super) fn with_lock<T>(
@@ -32,9 +45,7 @@ pub(super) fn with_lock<T>(
     server::check_for_interrupts();
     server::require_read_write()?;
     let sequence = Sequence::open()?;
-    if !sequence.is_logged {
-        return Err(Error::FenceUnusable("is not logged, so a crash would lose it"));
-    }
+    sequence.require_logged()?;
     // A heavyweight lock, so that waiting for it can be cancelled. It is an object lock because
     // the lock on the relation is held until the transaction ends.
     let tag = pg_sys::LOCKTAG {
@@ -48,7 +59,8 @@ pub(super) fn with_lock<T>(
     let mode = pg_sys::ExclusiveLock as pg_sys::LOCKMODE;
     // SAFETY: we are in a transaction, whose abort releases the lock if `work` fails.
     unsafe {
-        let outcome = pg_sys::LockAcquire(&tag, mode, false, if_busy == IfBusy::Skip);
+        let skip = if_busy == IfBusy::Skip;
+        let outcome = without_lock_timeout(|| pg_sys::LockAcquire(&tag, mode, false, skip));
         if outcome == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL {
             return Ok(None);
         }
@@ -58,7 +70,26 @@ pub(super) fn with_lock<T>(
     }
 }
 
+/// The fence's lock is held only for a flush, which `nextval` too waits for without failing.
+fn without_lock_timeout<T>(wait: impl FnOnce() -> T) -> T {
+    struct Restore(c_int);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            // SAFETY: a plain variable, which only this process uses.
+            unsafe { pg_sys::LockTimeout = self.0 };
+        }
+    }
+    // SAFETY: as above. A cancel unwinds through here, so the value is always put back.
+    let _restore = Restore(unsafe { (&raw mut pg_sys::LockTimeout).replace(0) });
+    wait()
+}
+
 impl Sequence {
+    fn require_logged(&self) -> Result<()> {
+        let unlogged = Error::FenceUnusable("is not logged, so a crash would lose it");
+        if self.is_logged { Ok(()) } else { Err(unlogged) }
+    }
+
     /// Finds and locks the sequence, so that no other session alters or drops it under us.
     fn open() -> Result<Self> {
         let missing = Error::FenceUnusable("is missing");
@@ -84,8 +115,9 @@ impl Sequence {
             let class = &*(*relation).rd_rel;
             let is_logged = class.relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT;
             let sequence = Self { oid, owner: class.relowner, is_logged };
+            let is_sequence = class.relkind as u8 == pg_sys::RELKIND_SEQUENCE;
             pg_sys::relation_close(relation, pg_sys::NoLock as pg_sys::LOCKMODE);
-            Ok(sequence)
+            if is_sequence { Ok(sequence) } else { Err(missing) }
         }
     }
 
@@ -110,13 +142,24 @@ impl Fence for Sequence {
         unsafe { pg_sys::MyDatabaseId.into() }
     }
 
+    /// From the sequence's one row, as `SELECT last_value` does. `pg_sequence_last_value` hides the
+    /// value after `setval(..., false)` and after RESTART.
     fn read(&self) -> i64 {
-        let arguments = [self.oid.into_datum()];
-        // SAFETY: the function takes a regclass, and returns a bigint or, if never set, NULL.
-        self.as_owner(|| unsafe {
-            direct_function_call(pg_sys::pg_sequence_last_value, &arguments)
-        })
-        .unwrap_or(0)
+        let no_lock = pg_sys::NoLock as pg_sys::LOCKMODE;
+        // SAFETY: `open` has locked the relation and seen that it is a sequence, whose one row
+        // begins with the value. The row is read while the scan holds it.
+        let stored = unsafe {
+            let relation = pg_sys::relation_open(self.oid, no_lock);
+            let any = &raw mut pg_sys::SnapshotAnyData;
+            let scan =
+                pg_sys::systable_beginscan(relation, Oid::INVALID, false, any, 0, null_mut());
+            let row = pg_sys::systable_getnext(scan).as_mut();
+            let stored = row.map(|row| pg_sys::GETSTRUCT(row).cast::<i64>().read_volatile());
+            pg_sys::systable_endscan(scan);
+            pg_sys::relation_close(relation, no_lock);
+            stored
+        };
+        stored.ok_or(Error::FenceUnusable("is damaged, and cannot be read")).or_raise()
     }
 
     fn write(&self, ceiling_ms: i64) {
@@ -137,9 +180,12 @@ fn find() -> Option<Oid> {
 }
 
 /// DROP EXTENSION and a rolled-back ALTER SEQUENCE both undo a raise.
+///
+/// A message can arrive while the fence is being raised, so a backend may know a ceiling and not
+/// the sequence. Any message may then be about it.
 #[pg_guard]
 extern "C-unwind" fn on_invalidation(_argument: Datum, relation: Oid) {
-    if relation == Oid::INVALID || Some(relation) == SEQUENCE.get() {
+    if relation == Oid::INVALID || SEQUENCE.get().is_none_or(|ours| ours == relation) {
         SEQUENCE.take();
         if let Some(segment) = shmem::attached_segment() {
             segment.own_slot.fence.forget();

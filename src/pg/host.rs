@@ -1,7 +1,7 @@
 //! The server as the generator's host.
 
 use super::server::{self, Server};
-use super::{fence, worker};
+use super::{catalog, fence, worker};
 use snowflake_id_core::Result;
 use snowflake_id_core::generator::{Fence, Host, IfBusy, SleepReason};
 
@@ -20,5 +20,9 @@ impl Host for Server {
 
     fn start_lease_worker(&self) {
         worker::start_if_missing();
+    }
+
+    fn database_name(&self, database: u32) -> String {
+        catalog::database_name(database.into())
     }
 }

@@ -1,11 +1,12 @@
 //! All unsafe code and version switches. What this module exports is safe to call.
 //!
 //! Imports point down this list: `session`; `host`; `fence` and `worker`; `settings` and `shmem`;
-//! `planner`; `types`; `server` and `catalog`; `report`.
+//! `planner`, `latest` and `stored_keys`; `types`; `server` and `catalog`; `report`.
 
 mod catalog;
-mod fence;
+pub mod fence;
 mod host;
+pub mod latest;
 mod local;
 pub mod planner;
 mod report;
@@ -13,20 +14,32 @@ pub mod server;
 pub mod session;
 pub mod settings;
 mod shmem;
+pub mod stored_keys;
 pub mod types;
 pub mod worker;
 
-pub use fence::stored_ceiling_ms;
 pub use local::BackendLocal;
 pub use report::{OrRaise, raise};
 pub use shmem::segment;
 
 use pgrx::{pg_guard, pg_sys};
 
-pgrx::pg_module_magic!(name, version);
+// With a bare `version`, pgrx 0.18.1 would write the version into the name.
+pgrx::pg_module_magic!(name, version = VERSION);
+
+#[cfg_attr(not(feature = "pg18"), allow(dead_code))]
+const VERSION: &std::ffi::CStr =
+    match std::ffi::CStr::from_bytes_until_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes())
+    {
+        Ok(version) => version,
+        Err(_) => c"",
+    };
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {
+    // pgrx's hook would add a Rust backtrace to every error that passes through this library,
+    // such as a cancel, if RUST_BACKTRACE is set. The hook is this library's alone.
+    std::panic::set_hook(Box::new(|_| {}));
     settings::define();
     // SAFETY: a plain flag, which only this process writes.
     if unsafe { pg_sys::process_shared_preload_libraries_in_progress } {

@@ -1,7 +1,11 @@
 //! The one place where errors and notices become PostgreSQL reports.
 
 use pgrx::pg_sys::panic::ErrorReport;
-use pgrx::{PgLogLevel, PgSqlErrorCode::*, pg_sys};
+use pgrx::{
+    PgLogLevel,
+    PgSqlErrorCode::{self, *},
+    pg_sys,
+};
 use snowflake_id_core::error::SqlState;
 use snowflake_id_core::generator::Notice;
 use snowflake_id_core::{Error, Result};
@@ -20,11 +24,8 @@ impl<T> OrRaise<T> for Result<T> {
     }
 }
 
-/// Unwinds to the guard around the SQL function, which raises the ERROR.
-#[cold]
-#[inline(never)]
-pub fn raise(error: Error) -> ! {
-    let code = match error.sql_state() {
+fn code_of(error: &Error) -> PgSqlErrorCode {
+    match error.sql_state() {
         SqlState::InvalidText => ERRCODE_INVALID_TEXT_REPRESENTATION,
         SqlState::InvalidBinary => ERRCODE_INVALID_BINARY_REPRESENTATION,
         SqlState::OutOfRange => ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
@@ -32,18 +33,70 @@ pub fn raise(error: Error) -> ! {
         SqlState::LimitExceeded => ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,
         SqlState::ReadOnly => ERRCODE_READ_ONLY_SQL_TRANSACTION,
         SqlState::NotReady => ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-    };
-    let mut report = ErrorReport::new(code, error.to_string(), ORIGIN).set_hint(error.hint());
+    }
+}
+
+/// Unwinds to the guard around the SQL function, which raises the ERROR.
+#[cold]
+#[inline(never)]
+pub fn raise(error: Error) -> ! {
+    let mut report =
+        ErrorReport::new(code_of(&error), error.to_string(), ORIGIN).set_hint(error.hint());
     if let Some(detail) = error.detail() {
         report = report.set_detail(detail);
     }
     std::panic::resume_unwind(Box::new(report))
 }
 
+/// PostgreSQL's `errsave`: records the error if the caller of an input function asked for that.
+///
+/// # Safety
+/// `context` is that of a live call.
+#[cfg(not(feature = "pg15"))]
+#[cold]
+pub(super) unsafe fn save_or_raise(context: *mut pg_sys::Node, error: Error) {
+    use pg_sys::AsPgCStr;
+    use std::ffi::{c_char, c_int};
+    unsafe extern "C-unwind" {
+        fn errcode(code: c_int) -> c_int;
+        fn errmsg(format: *const c_char, ...) -> c_int;
+        fn errdetail(format: *const c_char, ...) -> c_int;
+        fn errhint(format: *const c_char, ...) -> c_int;
+    }
+    // SAFETY: this is the protocol of elog.h. The strings are PostgreSQL's, so that the guarded
+    // closure holds nothing to drop.
+    unsafe {
+        if !pgrx::is_a(context, pg_sys::NodeTag::T_ErrorSaveContext) {
+            raise(error);
+        }
+        let code = code_of(&error) as c_int;
+        let texts = [Some(error.to_string()), error.detail(), Some(error.hint())];
+        let [message, detail, hint] = texts.map(|text| text.as_pg_cstr());
+        if pg_sys::errsave_start(context, std::ptr::null()) {
+            pg_sys::ffi::pg_guard_ffi_boundary(|| {
+                errcode(code);
+                errmsg(c"%s".as_ptr(), message);
+                if !detail.is_null() {
+                    errdetail(c"%s".as_ptr(), detail);
+                }
+                errhint(c"%s".as_ptr(), hint);
+            });
+            pg_sys::errsave_finish(context, c"report.rs".as_ptr(), 0, c"snowflake_id".as_ptr());
+        }
+    }
+}
+
+/// # Safety
+/// None is needed: soft errors came with PostgreSQL 16.
+#[cfg(feature = "pg15")]
+pub(super) unsafe fn save_or_raise(_context: *mut pg_sys::Node, error: Error) {
+    raise(error);
+}
+
 #[cold]
 pub fn notify(notice: Notice) {
     let warning_hint = match notice {
-        Notice::ClockSteppedBack(_) | Notice::Lease(_) => None,
+        Notice::ClockSteppedBack(_) | Notice::FenceMovedTime(..) | Notice::Lease(_) => None,
         Notice::LayoutEnding(..) => Some(
             "Before then, move its columns to a layout that lasts longer, with snowflake_adopt().",
         ),

@@ -3,6 +3,7 @@
 //! A small anchor in the main segment's spare space names a pinned dynamic segment.
 
 use super::local::BackendLocal;
+use super::report::OrRaise;
 use super::server::{Server, strong_random};
 use pgrx::{pg_guard, pg_sys};
 use snowflake_id_core::generator::{Shared, Slot};
@@ -40,8 +41,8 @@ pub struct Segment {
 static SEGMENT: BackendLocal<Cell<Option<Segment>>> = BackendLocal::new(Cell::new(None));
 
 #[inline(always)]
-pub fn segment() -> Result<Segment> {
-    SEGMENT.get().map_or_else(attach, Ok)
+pub fn segment() -> Segment {
+    SEGMENT.get().unwrap_or_else(|| attach().or_raise())
 }
 
 pub(super) fn attached_segment() -> Option<Segment> {

@@ -1,10 +1,9 @@
 //! Starting the lease worker, and what it needs from PostgreSQL as it runs.
 
 use super::server::{self, Server};
-use super::{report, settings, shmem};
+use super::{settings, shmem};
 use pgrx::bgworkers::{BackgroundWorkerBuilder, BgWorkerStartTime};
 use pgrx::pg_sys;
-use snowflake_id_core::Result;
 use snowflake_id_core::generator::Clock;
 use std::ffi::c_int;
 use std::ptr::{null, null_mut};
@@ -60,7 +59,7 @@ unsafe extern "C-unwind" {
     fn SignalHandlerForShutdownRequest(signal: c_int);
 }
 
-pub fn run(main: fn() -> Result<Exit>) {
+pub fn run(main: fn() -> Exit) {
     #[cfg(not(feature = "pg18"))]
     use pg_sys::pqsignal;
     #[cfg(feature = "pg18")]
@@ -73,7 +72,7 @@ pub fn run(main: fn() -> Result<Exit>) {
         pg_sys::BackgroundWorkerUnblockSignals();
         pg_sys::BackgroundWorkerInitializeConnection(null(), null(), 0);
     }
-    let exit = main().unwrap_or_else(|error| report::raise(error));
+    let exit = main();
     // SAFETY: nothing that needs dropping is left.
     unsafe { pg_sys::proc_exit(exit as c_int) }
 }

@@ -4,20 +4,20 @@ use super::etcd::Gateway;
 use crate::pg::server::{self, Server};
 use crate::pg::worker::{Exit, export_worker, reload_if_requested, stop_requested};
 use crate::pg::{self, settings};
+use snowflake_id_core::Error;
 use snowflake_id_core::generator::{Host, SleepReason};
 use snowflake_id_core::grant::Problem;
 use snowflake_id_core::lease::{Keeper, stop_requiring_leases};
-use snowflake_id_core::{Error, Result};
 
 /// Polling lets the worker see steady time leap ahead without any backend having to wake it.
 const POLL_MS: i64 = 100;
 
 export_worker!(keep_lease);
 
-fn keep_lease() -> Result<Exit> {
-    let shared = pg::segment()?.shared;
+fn keep_lease() -> Exit {
+    let shared = pg::segment().shared;
     if !shared.lease.become_worker(server::pid()) {
-        return Ok(Exit::ForGood);
+        return Exit::ForGood;
     }
     if let Some(etcd) = settings::etcd() {
         let host = format!("{}:{}", gethostname::gethostname().to_string_lossy(), server::port());
@@ -26,11 +26,11 @@ fn keep_lease() -> Result<Exit> {
         let exit = serve(&mut keeper, &mut gateway);
         keeper.release(&mut gateway);
         if matches!(exit, Exit::AndRestart) {
-            return Ok(exit);
+            return exit;
         }
     }
     stop_requiring_leases(shared);
-    Ok(Exit::ForGood)
+    Exit::ForGood
 }
 
 /// Runs until the process is told to stop, or etcd is no longer configured.

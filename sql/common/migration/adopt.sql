@@ -103,12 +103,10 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_steps(@extschema@._snowflake_column, @extschema@.snowflake_layout)
     IS 'internal: the steps of a migration, in order';
 
--- The settings make constants in rebuilt definitions read the same in any session.
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_migration_plan(
     tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT 'twitter'
 ) RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE
-    SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
-    SET jit = off AS $$
+    SET search_path = pg_catalog, pg_temp AS $$
     SELECT @extschema@._snowflake_require(layout IS NOT NULL, '22023'::text, 'layout must not be null'::text,
         'Pass a layout, or leave it out.'::text);
     SELECT s.ordinality::integer, s.sql || ';', s.lock, s.rewrites, s.warning

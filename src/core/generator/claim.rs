@@ -46,9 +46,7 @@ impl<H: Host> Generator<'_, H> {
         }
 
         let tick_ms = layout.tick().ms();
-        // Rule 3: a tick that begins below the floor may have been used, so it is skipped whole.
-        let floor_rounded_up = shared.timeline.floor_ms() + tick_ms - 1;
-        let first_tick = layout.tick().holding(now.steady_ms.max(floor_rounded_up));
+        let first_tick = now.first_tick(layout.tick(), shared.timeline.floor_ms());
         let end_ms = layout.issuable_until_ms();
         // Rules 5, 2 and 4, in that order.
         let limit_ms = (now.steady_ms + settings.max_lead_ms + 1)

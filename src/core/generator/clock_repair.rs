@@ -1,6 +1,7 @@
 //! What an operator can do to steady time: advance it, or reset it.
 
 use super::Generator;
+use super::fence::Verdict;
 use super::host::{Fence, Host, IfBusy, Notice, SleepReason};
 use super::patience::Patience;
 use super::timeline::WINDOW_MS;
@@ -16,13 +17,20 @@ impl<H: Host> Generator<'_, H> {
         let floor_ms = layout.decode(id)?.time_ms.saturating_add(layout.tick().ms());
         self.await_tolerable_gap(floor_ms)?;
         let timeline = &self.shared.timeline;
-        let raise = |fence: &dyn Fence| {
-            // Once to fail on a fence that cannot be trusted, before anything has moved.
-            self.raise_fence(fence, 0)?;
-            timeline.raise(self.host, floor_ms, floor_ms);
-            self.raise_fence(fence, floor_ms)
+        let raise = |fence: &dyn Fence| match self.raise_fence(fence, 0)? {
+            // The first raise fails on a fence that cannot be trusted, before anything has moved.
+            Verdict::Ceiling(_) => {
+                timeline.raise(self.host, floor_ms, floor_ms);
+                self.raise_fence(fence, floor_ms)
+            }
+            not_yet => Ok(not_yet),
         };
-        self.host.with_fence(IfBusy::Queue, raise)?.transpose()?;
+        let patience = &mut Patience::default();
+        while let Some(Verdict::NotYet { now, wanted_ms }) =
+            self.host.with_fence(IfBusy::Queue, raise)?.transpose()?
+        {
+            self.await_steady_time(now, wanted_ms, patience);
+        }
         if self.needs_lease() { self.await_own_shard(floor_ms) } else { Ok(()) }
     }
 

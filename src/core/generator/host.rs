@@ -20,6 +20,8 @@ pub trait Host: Clock {
         work: impl FnOnce(&dyn Fence) -> T,
     ) -> Result<Option<T>>;
     fn start_lease_worker(&self);
+    /// In printable ASCII.
+    fn database_name(&self, database: u32) -> String;
 }
 
 /// One database's stored ceiling.
@@ -47,6 +49,8 @@ pub enum SleepReason {
 pub enum Notice {
     #[error("snowflake_id: the clock stepped back by {0}")]
     ClockSteppedBack(Span),
+    #[error("snowflake_id: the fence of database \"{0}\" moved the time of new IDs ahead by {1}")]
+    FenceMovedTime(String, Span),
     #[error("layout {0} runs out at {1}")]
     LayoutEnding(Layout, Utc),
     #[error("IDs with times from {0} to {1} may now be issued a second time")]

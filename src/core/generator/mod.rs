@@ -64,13 +64,17 @@ impl<H: Host> Generator<'_, H> {
     pub fn next(self, layout: StoredLayout, shard: Option<i64>) -> Result<i64> {
         match self.next_in_open_tick(layout, shard) {
             Some(id) => Ok(id),
-            None => self.next_in_any_tick(layout, shard),
+            None => {
+                std::hint::cold_path();
+                self.next_in_any_tick(layout, shard)
+            }
         }
     }
 
     #[inline(never)]
     fn next_in_any_tick(self, stored: StoredLayout, shard: Option<i64>) -> Result<i64> {
         let layout = Layout::from(stored);
+        self.shared.note_tick(layout.tick());
         let id = match self.attempt(layout, shard) {
             Ok(id) => id,
             Err(_) => self.next_with_patience(layout, shard)?,

@@ -8,9 +8,10 @@ use super::end_warnings::EndWarnings;
 use super::host::Clock;
 use super::lanes::Lanes;
 use super::own_fences::OwnFences;
-use super::timeline::Timeline;
+use super::timeline::{Now, Timeline};
 use crate::format::sequencer::Sequencer;
 use crate::grant::Board;
+use crate::layout::Tick;
 use crate::sync::{AtomicI64, AtomicU64, SeqCst, pin_layout};
 
 /// It holds only atomics, and lasts for one run of the server.
@@ -27,6 +28,9 @@ pub struct Shared {
     /// A time past every tick that a reset wiped from the lanes.
     pub(super) wiped_until_ms: AtomicI64,
     pub(super) end_warnings: EndWarnings,
+    /// The place in `Tick::ALL` of the longest tick that a call of this run has asked for.
+    longest_tick: AtomicU64,
+    pub(super) last_leap: Leap,
 }
 
 pin_layout!(Shared, 198_144 bytes {
@@ -38,7 +42,32 @@ pin_layout!(Shared, 198_144 bytes {
     generation: 197_824,
     wiped_until_ms: 197_832,
     end_warnings: 197_840,
+    longest_tick: 198_088,
+    last_leap: 198_096,
 });
+
+/// The last time that a database's fence moved steady time ahead. It is only for display.
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct Leap {
+    database: AtomicU64,
+    to_ms: AtomicI64,
+}
+
+pin_layout!(Leap, 16 bytes { database: 0, to_ms: 8 });
+
+impl Leap {
+    pub fn record(&self, database: u32, to_ms: i64) {
+        self.database.store(database.into(), SeqCst);
+        self.to_ms.store(to_ms, SeqCst);
+    }
+
+    /// The database, unless the clock has caught up with its leap, or a reset has undone it.
+    pub fn still_felt(&self, now: Now) -> Option<u32> {
+        let is_felt = (now.wall_ms + 1..=now.steady_ms).contains(&self.to_ms.load(SeqCst));
+        is_felt.then(|| self.database.load(SeqCst) as u32)
+    }
+}
 
 impl Shared {
     /// Call it once, before any other use: the clock of this moment is taken on trust.
@@ -50,6 +79,18 @@ impl Shared {
     /// Accepts a forward jump of the clock.
     pub fn accept_clock(&self, clock: &impl Clock) {
         self.timeline.accept_clock(clock);
+    }
+
+    #[inline]
+    pub(super) fn note_tick(&self, tick: Tick) {
+        // It is read first, so that the common call writes nothing that others read.
+        if tick as u64 > 0 && tick as u64 > self.longest_tick.load(SeqCst) {
+            self.longest_tick.fetch_max(tick as u64, SeqCst);
+        }
+    }
+
+    pub(super) fn longest_tick(&self) -> Tick {
+        Tick::ALL[self.longest_tick.load(SeqCst) as usize % Tick::ALL.len()]
     }
 
     /// Voids every backend's permit. Rule 4: an ID claimed under an old one is seen by a later

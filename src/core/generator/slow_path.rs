@@ -54,7 +54,7 @@ impl<H: Host> Generator<'_, H> {
         let too_early_ms = at_ms - now.steady_ms - self.settings.max_lead_ms;
         if self.slot.fence.ceiling_ms.get() == 0 {
             // Until the fence has been read, even steady time may be wrong.
-            self.refresh_fence(now.steady_ms)
+            self.refresh_fence(now.steady_ms, patience)
         } else if at_ms >= layout.issuable_until_ms() {
             Err(Error::Exhausted {
                 layout: layout.to_string(),
@@ -66,7 +66,7 @@ impl<H: Host> Generator<'_, H> {
             self.await_steady_time(now, too_early_ms, patience);
             Ok(())
         } else if at_ms >= self.slot.fence.due_ms.get() {
-            self.refresh_fence(at_ms)
+            self.refresh_fence(at_ms, patience)
         } else {
             self.await_lease(patience)
         }

@@ -1,11 +1,11 @@
 //! The state of the generator, read without moving it.
 
 use super::Generator;
-use super::host::Host;
+use super::host::{Fence, Host};
 use super::timeline::WINDOW_MS;
 use crate::grant::{Grant, Problem};
 use crate::time::{Span, Utc};
-use crate::{Error, Result};
+use crate::{Error, Layout, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ShardSource {
@@ -31,6 +31,8 @@ pub struct Status {
     pub steady_ms: i64,
     pub lead_ms: i64,
     pub clock_behind_ms: i64,
+    /// Whose fence put steady time ahead of the clock, in words.
+    pub moved_ahead_by: Option<String>,
     pub clock_jump: Option<Span>,
     pub clock_regressions: i64,
     /// Why this database's fence will not be obeyed.
@@ -62,6 +64,10 @@ impl<H: Host> Generator<'_, H> {
             steady_ms,
             lead_ms: (shared.lanes.peek_highest_ms() - steady_ms).max(0),
             clock_behind_ms: steady_ms - now.wall_ms,
+            moved_ahead_by: match shared.last_leap.still_felt(now) {
+                _ if steady_ms > now.steady_ms => Some("this database".into()),
+                other => other.map(|it| format!("database \"{}\"", host.database_name(it))),
+            },
             clock_jump: reading.err(),
             clock_regressions: shared.timeline.regressions(),
             fence_error: (!fence_trusted && reading.is_ok())
@@ -69,6 +75,30 @@ impl<H: Host> Generator<'_, H> {
             lease,
             lease_problem,
         }
+    }
+
+    /// Whether this server issues the IDs of `shard` now, for this session or any other.
+    pub fn owns_shard(self) -> impl Fn(i64) -> bool {
+        let leased = self.shared.lease.grant().map(|grant| grant.shard);
+        let (own, logical) = ([self.settings.shard_id, leased], &self.settings.logical_shards);
+        move |shard| {
+            own.iter().flatten().any(|&it| i64::from(it) == shard) || logical.contains(shard)
+        }
+    }
+
+    /// Whether a later call in the database of `fence` could return `id`, or one below it in its
+    /// shard. That is never so for an ID that the database issued itself.
+    pub fn has_yet_to_pass(self, id: i64, layout: Layout, fence: &dyn Fence) -> Result<bool> {
+        let Self { shared, settings, host, .. } = self;
+        let (key, tick, timeline) = (layout.decode(id)?, layout.tick(), &shared.timeline);
+        let stored_ms = fence.read();
+        let is_own = shared.own_fences.contains(fence.database(), stored_ms);
+        let floor_ms = timeline.floor_ms().max(if is_own { 0 } else { stored_ms });
+        let now =
+            timeline.peek(host, settings.max_clock_jump_ms).unwrap_or(timeline.last_accepted());
+        let position = shared.lanes.get(shared.lanes.index(&layout, key.shard)).position();
+        let next = position.successor(now.first_tick(tick, floor_ms), layout.max_sequence());
+        Ok((tick.holding(key.time_ms), key.sequence) >= next)
     }
 
     /// The error that a call for this server's own shard would get, after the same short wait.

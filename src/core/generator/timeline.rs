@@ -1,6 +1,7 @@
 //! Steady time, which never steps back, and the floor, below which nothing is issued.
 
 use super::host::{Clock, Notice};
+use crate::layout::Tick;
 use crate::sync::{AtomicI64, SeqCst, pin_layout};
 use crate::time::Span;
 
@@ -19,6 +20,13 @@ impl Now {
     #[inline]
     pub fn behind_ms(self) -> i64 {
         self.steady_ms - self.wall_ms
+    }
+
+    /// The earliest tick that a claim may have. Rule 3: one that begins below the floor may have
+    /// been used, so it is skipped whole.
+    #[inline]
+    pub fn first_tick(self, tick: Tick, floor_ms: i64) -> i64 {
+        tick.holding(self.steady_ms.max(tick.starting_from(floor_ms)))
     }
 
     /// Whether obeying `floor_ms` would leave steady time alone, or within reach of the clock.
@@ -120,7 +128,7 @@ impl Timeline {
         }
     }
 
-    /// Obeys a ceiling that another run wrote, when its steady time was one window earlier.
+    /// Obeys the ceiling of a shard's last holder, at once.
     pub fn inherit(&self, clock: &impl Clock, ceiling_ms: i64) {
         self.raise(clock, ceiling_ms, ceiling_ms.saturating_sub(WINDOW_MS));
     }

@@ -54,6 +54,12 @@ impl Tick {
             Tick::Ms1000 => ms.div_euclid(1000),
         }
     }
+
+    /// The start of the first tick that begins at or after `ms`.
+    #[inline]
+    pub fn starting_from(self, ms: i64) -> i64 {
+        self.holding(ms.saturating_add(self.ms() - 1)) * self.ms()
+    }
 }
 
 /// A layout as a user writes it, before any check.

@@ -4,12 +4,15 @@ use super::nodes::{list_nodes, node_as};
 use crate::pg::catalog::c_function;
 use crate::pg::types::NodeTree;
 use pgrx::pg_guard;
-use pgrx::pg_sys::{self, Const, FuncExpr, NamedArgExpr, Node, NodeTag, Oid, OpExpr};
+use pgrx::pg_sys::{self, CoerceViaIO, Const, FuncExpr, NamedArgExpr, Node, NodeTag, Oid, OpExpr};
 use snowflake_id_core::Layout;
 use snowflake_id_core::layout::{StoredLayout, TWITTER};
 use std::ffi::c_void;
 
-/// One entry for each call that issues snowflakes; None where the layout is not a constant.
+/// More than any default has. Without a limit, a huge one could make an allocation fail.
+const MAX_LAYOUTS: usize = 64;
+
+/// The layout of each call that issues snowflakes, once; None for those that are not constants.
 pub fn issued_layouts(default: NodeTree) -> Vec<Option<Layout>> {
     let mut layouts: Vec<Option<Layout>> = Vec::new();
     // SAFETY: the text is a node tree from a catalog, and the walker gets the context it expects.
@@ -34,7 +37,11 @@ unsafe extern "C-unwind" fn collect_layouts(node: *mut Node, layouts: *mut c_voi
                 Some(argument) => constant_layout(argument),
                 None => Some(TWITTER),
             };
-            (*layouts.cast::<Vec<Option<Layout>>>()).push(layout);
+            let found = &mut *layouts.cast::<Vec<Option<Layout>>>();
+            let layout = layout.filter(|_| found.len() < MAX_LAYOUTS);
+            if !found.contains(&layout) {
+                found.push(layout);
+            }
         }
         pg_sys::expression_tree_walker(node, Some(collect_layouts), layouts)
     }
@@ -48,7 +55,8 @@ unsafe fn constant_layout(mut argument: *mut Node) -> Option<Layout> {
         if let Some(named) = node_as::<NamedArgExpr>(argument, NodeTag::T_NamedArgExpr) {
             argument = named.arg.cast();
         }
-        if may_run_user_code(argument, std::ptr::null_mut()) {
+        let mut layout_type = pg_sys::exprType(argument);
+        if may_run_user_code(argument, (&raw mut layout_type).cast()) {
             return None;
         }
         let folded = pg_sys::expression_planner(argument.cast());
@@ -58,12 +66,18 @@ unsafe fn constant_layout(mut argument: *mut Node) -> Option<Layout> {
 }
 
 #[pg_guard]
-unsafe extern "C-unwind" fn may_run_user_code(node: *mut Node, context: *mut c_void) -> bool {
+unsafe extern "C-unwind" fn may_run_user_code(node: *mut Node, layout_type: *mut c_void) -> bool {
     let is_built_in = |oid: Oid| oid.to_u32() < pg_sys::FirstNormalObjectId;
     // SAFETY: `node` is null or an expression, and is cast only to the struct of its tag.
+    // `layout_type` points to the OID of `snowflake_layout`.
     unsafe {
         let is_known = match node.as_ref().map(|it| it.type_) {
             None | Some(NodeTag::T_Const | NodeTag::T_NamedArgExpr | NodeTag::T_List) => true,
+            Some(NodeTag::T_RelabelType) => true,
+            // As in '...'::text::snowflake_layout, which some clients write for any constant.
+            Some(NodeTag::T_CoerceViaIO) => {
+                (*node.cast::<CoerceViaIO>()).resulttype == *layout_type.cast()
+            }
             Some(NodeTag::T_OpExpr) => is_built_in((*node.cast::<OpExpr>()).opno),
             Some(NodeTag::T_FuncExpr) => {
                 let oid = (*node.cast::<FuncExpr>()).funcid;
@@ -71,6 +85,6 @@ unsafe extern "C-unwind" fn may_run_user_code(node: *mut Node, context: *mut c_v
             }
             Some(_) => false,
         };
-        !is_known || pg_sys::expression_tree_walker(node, Some(may_run_user_code), context)
+        !is_known || pg_sys::expression_tree_walker(node, Some(may_run_user_code), layout_type)
     }
 }

@@ -3,3 +3,4 @@
 pub mod copy_batching;
 pub mod defaults;
 mod nodes;
+pub mod row_estimate;

@@ -6,11 +6,13 @@
 mod abi;
 mod keys;
 mod row;
+mod soft_errors;
 mod text;
 mod timestamp;
 
 pub use keys::{MacAddr, SqlLayout, SqlUlid, SqlUuid};
 pub use row::Row;
+pub use soft_errors::SoftErrors;
 pub use text::{CInput, COutput, Text, Wire};
 pub use timestamp::Timestamp;
 
@@ -26,3 +28,8 @@ pgrx::impl_sql_translatable!(NodeTree, arg_only = "pg_node_tree");
 pub struct PlannerNode(pub(super) *mut Node);
 argument!(PlannerNode, |datum| PlannerNode(datum.cast_mut_ptr()));
 abi::result!(PlannerNode, "internal", |node| Datum::from(node.0));
+
+/// A `text` in the database's encoding, which only PostgreSQL reads.
+pub struct RawText(pub(super) Datum);
+argument!(RawText, |datum| RawText(datum));
+abi::result!(RawText, "text", |text| text.0);

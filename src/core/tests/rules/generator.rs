@@ -1,11 +1,12 @@
 use crate::support::{DATABASES, Machine, Run, START_MS, narrow, settings};
 use proptest::prelude::*;
 use snowflake_id_core::generator::{Clock, Notice};
-use snowflake_id_core::layout::TWITTER;
+use snowflake_id_core::layout::{Spec, TWITTER};
 use snowflake_id_core::settings::{ClockPolicy, Settings};
-use snowflake_id_core::time::{HOUR_MS, YEAR_MS};
+use snowflake_id_core::time::{HOUR_MS, Span, YEAR_MS};
 use snowflake_id_core::{Error, Layout};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 #[derive(Clone, Debug)]
 enum Event {
@@ -172,4 +173,67 @@ fn a_busy_fence_is_passed_by_until_its_ceiling_is_reached() {
         machine.pass(1);
     }
     assert_eq!(machine.busy_tries.get().leading_zeros(), 50);
+}
+
+#[test]
+fn only_the_database_of_a_foreign_fence_waits_for_it() {
+    for (tick_ms, max_lead_ms) in [(1, 500), (1, 0), (10, 500), (100, 30), (1000, 500)] {
+        let (machine, settings) = (Machine::new(), Settings { max_lead_ms, ..settings() });
+        let run = Rc::new(Run::start(&machine, 0));
+        let roomy = Layout::new(Spec { epoch_ms: 0, tick_ms, ..TWITTER.spec() }).unwrap();
+        let bystander = {
+            let (run, settings) = (Rc::clone(&run), settings.clone());
+            move || {
+                run.backend(2, &settings).next(roomy.into(), None).unwrap();
+                assert_eq!(run.backend(2, &settings).slot.backend_waits(), 0, "{tick_ms} ms");
+            }
+        };
+        bystander();
+        machine.during_naps.set(Some(Box::new(bystander.clone())));
+        for _ in 0..20 {
+            let stored_ms = machine.wall_ms() + 993;
+            machine.fence(0).set(stored_ms);
+            let owner = run.backend(0, &settings);
+            owner.slot.fence.forget();
+            assert!(time_of(TWITTER, owner.next(TWITTER.into(), None).unwrap()) >= stored_ms);
+            bystander();
+        }
+    }
+}
+
+#[test]
+fn a_fence_that_moves_time_is_named_until_the_clock_catches_up() {
+    let (machine, settings) = (Machine::new(), settings());
+    let run = Run::start(&machine, 0);
+    let blamed =
+        |backend, fence_ms| run.backend(backend, &settings).status(fence_ms).moved_ahead_by;
+    machine.fence(1).set(START_MS + HOUR_MS + 1000);
+    assert_eq!(blamed(2, machine.fence(1).get()).unwrap(), "this database");
+    run.backend(2, &settings).next(TWITTER.into(), None).unwrap();
+    assert_eq!(blamed(0, 0).unwrap(), "database \"db6\"");
+    assert_eq!(
+        *machine.notices.lock().unwrap(),
+        [Notice::FenceMovedTime("db6".into(), Span(HOUR_MS))]
+    );
+    machine.pass(HOUR_MS);
+    assert_eq!(blamed(0, 0), None);
+}
+
+#[test]
+fn the_next_id_is_the_first_that_has_yet_to_be_passed() {
+    let (machine, settings) = (Machine::new(), settings());
+    for _crash in 0..3 {
+        let run = Run::start(&machine, 0);
+        let generator = run.backend(0, &settings);
+        let is_ahead = |id| generator.has_yet_to_pass(id, narrow(10), generator.host).unwrap();
+        for _ in 0..200 {
+            let id = generator.next(narrow(10).into(), None).unwrap();
+            assert!(!is_ahead(id) && is_ahead(if id % 2 == 0 { id + 1 } else { id + 2047 }));
+        }
+        let last = generator.slot.last_id().unwrap();
+        machine.step_clock(-HOUR_MS);
+        let after_crash = Run::start(&machine, 0);
+        let generator = after_crash.backend(0, &settings);
+        assert!(!generator.has_yet_to_pass(last, narrow(10), generator.host).unwrap());
+    }
 }

@@ -69,6 +69,8 @@ pub struct Machine {
     pub busy_tries: Cell<u64>,
     /// Counts down to a switch of threads, which loom does not try just there of its own accord.
     pub preempt_after_readings: Cell<u32>,
+    /// What the other backends do while one sleeps.
+    pub during_naps: Cell<Option<Box<dyn Fn()>>>,
     pub notices: std::sync::Mutex<Vec<Notice>>,
 }
 
@@ -140,6 +142,10 @@ impl Clock for Database {
 
 impl Host for Database {
     fn sleep(&self, ms: i64, _: SleepReason) {
+        if let Some(work) = self.machine.during_naps.take() {
+            work();
+            self.machine.during_naps.set(Some(work));
+        }
         // Loom explores every nap, so there one nap ends any wait.
         self.machine.pass(if cfg!(loom) { 1000 } else { ms });
         #[cfg(loom)]
@@ -161,6 +167,10 @@ impl Host for Database {
     }
 
     fn start_lease_worker(&self) {}
+
+    fn database_name(&self, database: u32) -> String {
+        format!("db{database}")
+    }
 }
 
 impl Fence for Database {

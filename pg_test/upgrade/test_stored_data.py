@@ -1,0 +1,129 @@
+"""What 0.1.0 stored, and what users built on its objects."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.system import REPOSITORY, run
+
+OBJECTS = (Path(__file__).parents[1] / "sql_tests/objects.sql").read_text()
+DEFINITIONS = """
+    SELECT concat_ws(' ', pg_get_functiondef(p.oid), prosupport, obj_description(p.oid, 'pg_proc'))
+    FROM pg_proc p JOIN pg_depend ON (classid, objid, deptype) = (p.tableoid, p.oid, 'e')
+    WHERE prokind <> 'a' AND pronamespace = 'public'::regnamespace ORDER BY 1"""
+STORED = """
+    CREATE TABLE keys (id bigint PRIMARY KEY DEFAULT snowflake_nextval('discord'), ref uuid UNIQUE DEFAULT uuid_v7(),
+        code ulid UNIQUE DEFAULT gen_ulid(), old bigint DEFAULT snowflake_backfill('2020-01-01', 999),
+        layout snowflake_layout DEFAULT snowflake_layout(1000, tick_ms => 10, time_bits => 40, sequence_first => true),
+        made timestamptz GENERATED ALWAYS AS (snowflake_time(id, 'discord')) STORED,
+        hidden bigint GENERATED ALWAYS AS (snowflake_scramble(id, '0123456789abcdef')) STORED,
+        short text GENERATED ALWAYS AS (snowflake_to_text(id, 'base62')) STORED,
+        named uuid GENERATED ALWAYS AS (uuid_v5('6ba7b810-9dad-11d1-80b4-00c04fd430c8', id::text)) STORED);
+    CREATE INDEX ON keys USING hash (code); CREATE INDEX ON keys USING hash (layout); CREATE INDEX ON keys USING brin (code);
+    INSERT INTO keys SELECT FROM generate_series(1, 50);
+    CREATE TABLE presets AS SELECT name, layout, snowflake_min_id('2026-01-01', layout) FROM snowflake_layouts;
+    CREATE TABLE spread (id bigint PRIMARY KEY) PARTITION BY HASH (id snowflake_twitter_shard_ops);
+    CREATE TABLE even PARTITION OF spread FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+    CREATE TABLE odd PARTITION OF spread FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+    INSERT INTO spread SELECT snowflake_make(now(), shard, 0) FROM generate_series(1, 9) shard;
+    CREATE TABLE events (id bigint PRIMARY KEY DEFAULT snowflake_nextval()) PARTITION BY RANGE (id);
+    SELECT snowflake_create_partitions('events', current_date - 1, current_date + 7, '1 day');
+    CREATE TABLE adopted (id serial PRIMARY KEY); INSERT INTO adopted DEFAULT VALUES;
+    SELECT snowflake_adopt('adopted', 'id');
+
+    CREATE VIEW alarms AS SELECT * FROM snowflake_health() WHERE status <> 'ok';
+    CREATE VIEW state AS SELECT s.*, b.pid FROM snowflake_status s, snowflake_backends b;
+    CREATE VIEW pending AS SELECT * FROM snowflake_migration_plan('adopted', 'id');
+    CREATE VIEW decoded AS SELECT id, d.* FROM keys, snowflake_decode(id, 'discord') d;
+    CREATE FUNCTION adopt_and_revert(tbl regclass) RETURNS void BEGIN ATOMIC
+        SELECT snowflake_adopt(tbl, 'id'); SELECT snowflake_revert(tbl, 'id'); END;
+    GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO app; GRANT SELECT ON snowflake_backfill_ledger TO app;
+    REVOKE EXECUTE ON FUNCTION snowflake_adopt, snowflake_health, snowflake_nextvals FROM PUBLIC
+"""
+TABLES = ["keys", "presets", "even", "odd", "adopted", "decoded", "snowflake_backfill_ledger"]
+GRANTS = """
+    SELECT oid::regprocedure::text, has_function_privilege('public', oid, 'EXECUTE') FROM pg_proc, aclexplode(proacl)
+    WHERE grantee = 'app'::regrole ORDER BY 1"""
+
+
+def contents(session):
+    return {table: session.column(f"SELECT t::text FROM {table} t ORDER BY 1") for table in TABLES}
+
+
+def check_that_all_works(session):
+    """It leaves the tables of `contents` as they were."""
+    session.run("BEGIN; SET LOCAL enable_seqscan = off")
+    assert session.value("SELECT count(*) FROM keys a JOIN keys b USING (code, layout)") == 50
+    highest = session.row("SELECT max(id), max(old) FROM keys")
+    newest = session.row("INSERT INTO keys DEFAULT VALUES RETURNING id, old")
+    assert newest[0] > highest[0] and newest[1] == highest[1] + 1
+    assert session.value("""SELECT bool_and(hidden = snowflake_scramble(id, '0123456789abcdef')
+        AND id = snowflake_from_text(short, 'base62') AND made = snowflake_time(id, 'discord')) FROM keys""")
+    assert session.value("SELECT bool_and(layout = name::snowflake_layout) FROM presets")
+    session.run("TABLE alarms; TABLE state; TABLE pending; INSERT INTO events DEFAULT VALUES")
+    session.run("CREATE TABLE later (id serial PRIMARY KEY); SELECT adopt_and_revert('later')")
+    session.run("SET LOCAL ROLE app; SELECT snowflake_backfill('2020-01-01', 999), snowflake_nextvals(1); ROLLBACK")
+
+
+@pytest.fixture
+def server(new_server, released):
+    server = new_server(installed=released, clock=0)
+    server.psql(f"CREATE ROLE app; {STORED}")
+    return server
+
+
+def test_everything_works_before_and_after_the_update(server, released):
+    old = server.connect()
+    before = contents(old), old.rows(GRANTS)
+    released.upgrade()
+    new = server.connect()
+    check_that_all_works(new)
+    new.run("ALTER EXTENSION snowflake_id UPDATE")
+    for session in (old, new):
+        check_that_all_works(session)
+        assert (contents(session), session.rows(GRANTS)) == before
+
+
+def test_an_update_equals_a_fresh_install(new_server, released):
+    server = new_server(installed=released)
+    released.upgrade()
+    updated, fresh = server.connect(), server.new_database("fresh")
+    updated.run("ALTER EXTENSION snowflake_id UPDATE")
+    for listing in (OBJECTS, DEFINITIONS):
+        assert updated.column(listing) == fresh.column(listing)
+
+
+def test_an_owner_who_is_no_superuser_updates(new_server, released):
+    server = new_server(installed=released)
+    server.psql("CREATE ROLE owner LOGIN; CREATE DATABASE app OWNER owner")
+    server.psql('CREATE SCHEMA "I d"; CREATE EXTENSION snowflake_id SCHEMA "I d"', "app", "owner")
+    released.upgrade()
+    session = server.connect("app", "owner")
+    session.run("ALTER EXTENSION snowflake_id UPDATE")
+    assert ("stored_keys", "ok") in session.rows('SELECT check_name, status FROM "I d".snowflake_health()')
+
+
+def test_a_dump_restores_into_the_new_version(new_server, server, released):
+    old = server.connect()
+    before, dump = (contents(old), old.rows(GRANTS)), server.dump("postgres")
+    server.stop()
+    released.upgrade()
+    target = new_server(installed=released, clock=-3600, start=False).start()
+    target.psql(f"CREATE ROLE app;\n{dump}")
+    session = target.connect()
+    assert session.value("SELECT extversion FROM pg_extension WHERE extname = 'snowflake_id'") != "0.1.0"
+    assert (contents(session), session.rows(GRANTS)) == before
+    check_that_all_works(session)
+
+
+def test_the_kept_script_is_the_one_in_history(released):
+    script = "snowflake_id--0.1.0.sql"
+    assert (released.share / "extension" / script).read_bytes() == (REPOSITORY / "sql" / script).read_bytes()
+
+
+def test_every_exported_symbol_is_still_there(released):
+    def symbols(folder):
+        library = REPOSITORY / folder / f"pg{released.major}/snowflake_id.so"
+        return set(run(["nm", "--dynamic", "--defined-only", "--just-symbols", library]).split())
+
+    assert "snowflake_nextval_wrapper" in symbols("target/released") <= symbols("target")

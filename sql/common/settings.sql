@@ -1,0 +1,23 @@
+-- A body in a string is parsed when it runs, and so are the definitions that a migration prints
+-- and reads back. These settings would change what either means, so no function takes its caller's.
+-- The time zone is left alone: partitions are documented to follow it.
+DO $$
+DECLARE
+    routine regprocedure;
+BEGIN
+    FOR routine IN
+        SELECT p.oid FROM pg_extension e
+        JOIN pg_depend ON (refclassid, refobjid, deptype) = ('pg_extension'::regclass, e.oid, 'e')
+        JOIN pg_proc p ON (classid, objid) = ('pg_proc'::regclass, p.oid)
+        WHERE extname = 'snowflake_id' AND prosqlbody IS NULL AND proconfig IS NOT NULL
+    LOOP
+        EXECUTE format($alter$
+            ALTER FUNCTION %s
+                SET standard_conforming_strings = on SET quote_all_identifiers = off SET array_nulls = on
+                SET xmloption = content SET transform_null_equals = off SET bytea_output = hex
+                SET DateStyle = 'ISO, MDY' SET IntervalStyle = postgres SET extra_float_digits = 3
+                SET plpgsql.extra_errors = 'none' SET plpgsql.extra_warnings = 'none' SET jit = off
+            $alter$, routine);
+    END LOOP;
+END
+$$;
