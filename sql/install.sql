@@ -15,14 +15,26 @@
 \ir native/column_type.sql
 \ir native/defaults.sql
 \ir native/stored_keys.sql
+\ir native/latest.sql
 \ir native/backfill.sql
 
 -- What is written in SQL alone. These files can run again, which is how an upgrade brings them up to date.
 \ir common/helpers.sql
+\ir common/locks.sql
+\ir common/keys.sql
 \ir common/health.sql
 \ir common/partitions/create.sql
 \ir common/migration/scope.sql
+\ir common/migration/obstacles.sql
+\ir common/migration/sequences.sql
 \ir common/migration/rebuild.sql
+\ir common/migration/indexes.sql
+\ir common/migration/high_keys.sql
+\ir common/migration/function_warnings.sql
 \ir common/migration/warnings.sql
+\ir common/migration/steps.sql
+\ir common/migration/plan.sql
 \ir common/migration/adopt.sql
+\ir common/migration/revert.sql
+\ir common/migration/released.sql
 \ir common/settings.sql

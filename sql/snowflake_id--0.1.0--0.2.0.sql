@@ -156,6 +156,14 @@ COMMENT ON FUNCTION @extschema@.snowflake_catch_up()
     IS 'makes every later ID sort after the keys of this server''s shards that this database holds';
 REVOKE ALL ON FUNCTION @extschema@.snowflake_catch_up() FROM PUBLIC;
 
+-- sql/native/latest.sql
+-- What SQL alone cannot do under REPEATABLE READ: see what others have committed since the transaction began.
+
+CREATE FUNCTION @extschema@._snowflake_ask_latest(query text) RETURNS text
+    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_ask_latest_wrapper';
+COMMENT ON FUNCTION @extschema@._snowflake_ask_latest(text)
+    IS 'internal: the text value of a read-only query, under the latest snapshot';
+
 ALTER FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
     SUPPORT @extschema@._snowflake_copy_support;
 
@@ -222,9 +230,425 @@ COMMENT ON FUNCTION @extschema@._snowflake_base_type(oid) IS 'internal: the type
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_listing(heading text, items text[]) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN CASE WHEN items <> '{}' THEN heading || ': ' || array_to_string(items[1:30], '; ')
-        || CASE WHEN cardinality(items) > 30 THEN '; and ' || (cardinality(items) - 30)::text || ' more.' ELSE '.' END END;
+    RETURN CASE WHEN items <> '{}' THEN heading || ': ' || array_to_string(items[1:100], '; ')
+        || CASE WHEN cardinality(items) > 100 THEN '; and ' || (cardinality(items) - 100)::text || ' more.' ELSE '.' END END;
 COMMENT ON FUNCTION @extschema@._snowflake_listing(text, text[]) IS 'internal: a sentence that lists items, or NULL for none';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_name(relation oid) RETURNS text
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN (pg_identify_object('pg_class'::regclass, relation, 0)).identity;
+COMMENT ON FUNCTION @extschema@._snowflake_name(oid) IS 'internal: the quoted name of a relation, always with its schema';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_find_column(tbl regclass, col name) RETURNS @extschema@._snowflake_column
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    number smallint;
+BEGIN
+    -- The exact name first; then the name as SQL would read it, so that ' ID ' and '"Id"' work too.
+    SELECT attnum INTO number FROM pg_attribute
+    WHERE attrelid = tbl AND attnum > 0 AND NOT attisdropped
+        AND (attname = col OR quote_ident(attname) IN (btrim(col, E' \t\r\n'), lower(btrim(col, E' \t\r\n'))))
+    ORDER BY attname = col DESC LIMIT 1;
+    IF NOT FOUND THEN
+        RAISE undefined_column USING MESSAGE = format('column "%s" of %s does not exist', col, tbl),
+            HINT = (SELECT format('Its columns are %s.', string_agg(quote_ident(attname), ', ' ORDER BY attnum))
+                FROM pg_attribute WHERE attrelid = tbl AND attnum > 0 AND NOT attisdropped);
+    END IF;
+    RETURN (tbl::oid, number);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_find_column(regclass, name)
+    IS 'internal: finds a column by a name as people type it';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_ask(query text) RETURNS text
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    answer text;
+BEGIN
+    IF current_setting('transaction_isolation') IN ('read committed', 'read uncommitted') THEN
+        EXECUTE query INTO answer;
+        RETURN answer;
+    END IF;
+    RETURN @extschema@._snowflake_ask_latest(query);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_ask(text)
+    IS 'internal: the text value of a query over what is committed now, at any isolation level';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_run_answer(query text) RETURNS integer
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statements CONSTANT text[] := @extschema@._snowflake_ask(format('SELECT ARRAY(%s)::text', query));
+    statement text;
+BEGIN
+    FOREACH statement IN ARRAY statements LOOP
+        EXECUTE statement;
+    END LOOP;
+    RETURN cardinality(statements);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_run_answer(text)
+    IS 'internal: runs the statements that a query makes from the present catalogs, and counts them';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_words(source text) RETURNS TABLE (word text, is_call boolean)
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT found[1], found[2] IS NOT NULL
+    FROM unnest(ARRAY['([\w$]+)(\s*\()?', '"([^"]+)"(\s*\()?']) AS pattern, regexp_matches(lower(source), pattern, 'g') AS found;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_words(text)
+    IS 'internal: the names in a piece of code, in lower case, and whether a parenthesis follows';
+
+-- These two are always one index probe. In a join, the planner often picks pg_depend's other index.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_needing(relation oid) RETURNS SETOF pg_depend
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM pg_depend WHERE (refclassid, refobjid) = ('pg_class'::regclass, relation);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_needing(oid) IS 'internal: what depends on a relation or on its columns';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_needs(relation oid, number smallint) RETURNS SETOF pg_depend
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM pg_depend
+    WHERE (classid, objid) = ('pg_attrdef'::regclass, (SELECT oid FROM pg_attrdef WHERE (adrelid, adnum) = (relation, number)));
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_default_needs(oid, smallint) IS 'internal: what a column''s default depends on';
+
+-- sql/common/locks.sql
+-- Taking locks beside live traffic.
+--
+-- A session that queues for a lock stops everyone behind it, and one that waits while it holds other
+-- locks can close a deadlock. So all locks are taken in one short attempt. If that fails, its
+-- subtransaction is rolled back, which lets go of them all, and we wait outside of the queue.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_take_lock(relation oid, mode text) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    it record := pg_identify_object('pg_class'::regclass, relation, 0);
+    alias CONSTANT text := 'snowflake_id_' || relation;
+    columns text;
+BEGIN
+    IF it.type = 'table' AND has_table_privilege(relation, 'UPDATE, DELETE, TRUNCATE') THEN
+        EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', it.identity, mode);
+    ELSIF EXISTS (SELECT FROM pg_class WHERE oid = relation AND pg_has_role(relowner, 'USAGE')
+        AND has_schema_privilege(relnamespace, 'CREATE'))
+    THEN
+        -- LOCK refuses most other kinds, and for a view it would lock every table under it. Renaming
+        -- locks just the one. It also writes the catalog row, which keeps out GRANT and REVOKE: they
+        -- take no lock, and would be lost when the relation is made again.
+        EXECUTE format('ALTER TABLE %s RENAME TO %I', it.identity, alias);
+        EXECUTE format('ALTER TABLE %s RENAME TO %I', @extschema@._snowflake_name(relation), (parse_ident(it.identity))[2]);
+        IF it.type LIKE '%view' THEN
+            -- The same for the rows of its columns, by a grant that means nothing and is taken back.
+            columns := @extschema@._snowflake_ask(format(
+                'SELECT string_agg(quote_ident(attname), '', '') FROM pg_attribute WHERE attrelid = %s AND attnum > 0', relation));
+            IF columns IS NOT NULL THEN
+                EXECUTE format('GRANT REFERENCES (%s) ON %s TO pg_signal_backend', columns, it.identity);
+                EXECUTE format('REVOKE REFERENCES (%s) ON %s FROM pg_signal_backend', columns, it.identity);
+            END IF;
+        END IF;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_take_lock(oid, text)
+    IS 'internal: locks one relation of any kind, if the caller has the right to';
+
+-- A waiting session looks for a deadlock once, after deadlock_timeout, and is the victim if it finds
+-- one. An attempt that ends before anyone looks can therefore cost nobody a transaction.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_safe_until(longest interval) RETURNS timestamptz
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT least(clock_timestamp() + least(longest, timeout / 2), (
+        SELECT min(waitstart) + timeout - margin FROM pg_locks
+        WHERE NOT granted AND waitstart + timeout + margin > clock_timestamp()))
+    FROM (VALUES (current_setting('deadlock_timeout')::interval, interval '25 ms')) AS limits (timeout, margin);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_safe_until(interval)
+    IS 'internal: until when this session may wait for a lock while it holds others';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_holders(relations oid[], mode text)
+    RETURNS TABLE (pid integer, transaction text, relation oid, is_maintenance boolean, description text)
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_stat_clear_snapshot();
+    SELECT DISTINCT ON (virtualtransaction) l.pid, virtualtransaction, l.relation,
+        -- The type of another role's process is hidden, but an autovacuum worker has no user.
+        a.pid IS NOT NULL AND usesysid IS NULL,
+        format('%s is in use by %s', l.relation::regclass, coalesce('process ' || l.pid, 'a prepared transaction'))
+            || coalesce(' (' || nullif(concat_ws(', ', 'role ' || quote_ident(usename), nullif(application_name, ''), state,
+                'for ' || date_trunc('second', clock_timestamp() - xact_start)), '') || ')', '')
+    FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
+    WHERE locktype = 'relation' AND granted AND l.relation = ANY (relations) AND l.pid IS DISTINCT FROM pg_backend_pid()
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        AND CASE _snowflake_holders.mode
+            WHEN 'ACCESS SHARE' THEN l.mode = 'AccessExclusiveLock'
+            WHEN 'SHARE ROW EXCLUSIVE' THEN l.mode NOT IN ('SIReadLock', 'AccessShareLock', 'RowShareLock')
+            ELSE l.mode <> 'SIReadLock'
+        END;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_holders(oid[], text)
+    IS 'internal: the other transactions whose locks stand in the way of this mode';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_oust_autovacuum(relation oid) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- Autovacuum gives way only to a session that has queued for deadlock_timeout. Queueing in this
+    -- mode stops no reader or writer.
+    PERFORM @extschema@._snowflake_limit_lock_waits(current_setting('deadlock_timeout')::interval + interval '500 ms');
+    PERFORM @extschema@._snowflake_take_lock(relation, 'SHARE UPDATE EXCLUSIVE'::text);
+    RAISE SQLSTATE 'SFUND';
+EXCEPTION WHEN SQLSTATE 'SFUND' OR lock_not_available THEN
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_oust_autovacuum(oid)
+    IS 'internal: makes an autovacuum of this table stop, unless it prevents wraparound';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_limit_lock_waits(longest interval) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM set_config('lock_timeout', greatest(ceil(extract(epoch FROM longest) * 1000), 1)::text, true);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_limit_lock_waits(interval)
+    IS 'internal: sets lock_timeout until the subtransaction is rolled back, or it is set again';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_outwait(
+    relations oid[], mode text, pause interval, give_up_at timestamptz, INOUT tell_at timestamptz
+) LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    rested_at CONSTANT timestamptz := least(clock_timestamp() + pause, give_up_at);
+    nap double precision := 0.001;
+    awaited text[];
+    pids integer[];
+    vacuumed oid;
+    who text;
+BEGIN
+    LOOP
+        -- Only those who were there at first: on a busy table, others keep coming.
+        SELECT coalesce(array_agg(transaction), '{}'), array_agg(pid), min(relation) FILTER (WHERE is_maintenance),
+            string_agg(description, '; ' ORDER BY pid)
+        INTO awaited, pids, vacuumed, who
+        FROM @extschema@._snowflake_holders(relations, mode) WHERE awaited IS NULL OR transaction = ANY (awaited);
+
+        -- We are in no queue, so PostgreSQL would not see that they wait for a lock that our caller took earlier.
+        IF pg_backend_pid() IN (
+            WITH RECURSIVE chain (pid) AS (SELECT unnest(pids) UNION SELECT unnest(pg_blocking_pids(pid)) FROM chain) TABLE chain)
+        THEN
+            RAISE deadlock_detected USING MESSAGE = format('deadlock: %s, which waits for this transaction', who),
+                HINT = 'Roll back, and retry this call in a transaction of its own.';
+        END IF;
+        IF who IS NOT NULL AND clock_timestamp() >= least(tell_at, give_up_at) THEN
+            RAISE NOTICE 'waiting for a lock: %', who;
+            tell_at := clock_timestamp() + interval '5 s';
+        END IF;
+        IF clock_timestamp() >= give_up_at THEN
+            RAISE lock_not_available USING MESSAGE = concat('could not get the locks within lock_timeout', ': ' || who),
+                HINT = 'Nothing was changed. Retry when the tables are less busy, or raise lock_timeout.';
+        END IF;
+        EXIT WHEN who IS NULL AND clock_timestamp() >= rested_at;
+        IF vacuumed IS NOT NULL AND coalesce(give_up_at > clock_timestamp() + 2 * current_setting('deadlock_timeout')::interval, true) THEN
+            PERFORM @extschema@._snowflake_oust_autovacuum(vacuumed);
+        END IF;
+        PERFORM pg_sleep(nap);
+        nap := least(2 * nap, 0.05);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_outwait(oid[], text, interval, timestamptz, timestamptz)
+    IS 'internal: waits, in no queue, until the present holders of these relations are done';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_with_locks(
+    relations_sql text, mode text, longest interval, work_sql text, parameter text[] DEFAULT '{}'
+) RETURNS text LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    callers_timeout CONSTANT text := current_setting('lock_timeout');
+    give_up_at CONSTANT timestamptz := clock_timestamp() + nullif(callers_timeout, '0')::interval;
+    tell_at timestamptz := clock_timestamp() + interval '100 ms';
+    began timestamptz;
+    ends timestamptz;
+    relations oid[] := '{}';
+    in_order oid[];
+    contested oid;
+    patience interval;
+    result text;
+BEGIN
+    FOR attempt IN 1..2147483647 LOOP
+        BEGIN
+            began := clock_timestamp();
+            PERFORM @extschema@._snowflake_limit_lock_waits(least(longest, give_up_at - began));
+            relations := @extschema@._snowflake_ask(relations_sql);
+            WHILE mode <> 'ACCESS SHARE' LOOP
+                began := clock_timestamp();
+                ends := @extschema@._snowflake_safe_until(longest);
+                EXIT WHEN ends > began;
+                PERFORM pg_sleep(0.005);
+            END LOOP;
+            -- What failed last time comes first, and gets the most patience, as we hold nothing yet.
+            -- Whoever has a later one may be waiting for us, so most attempts soon give up on those.
+            in_order := CASE WHEN contested = ANY (relations) THEN contested || array_remove(relations, contested) ELSE relations END;
+            patience := longest;
+            FOREACH contested IN ARRAY CASE mode WHEN 'ACCESS SHARE' THEN '{}' ELSE in_order END LOOP
+                PERFORM @extschema@._snowflake_limit_lock_waits(least(patience, least(ends, give_up_at) - clock_timestamp()));
+                PERFORM @extschema@._snowflake_take_lock(contested, mode);
+                patience := interval '2 ms' * (attempt & -attempt) ^ 1.5;
+            END LOOP;
+            contested := NULL;
+
+            PERFORM @extschema@._snowflake_limit_lock_waits(least(longest, nullif(callers_timeout, '0')::interval));
+            IF mode <> 'ACCESS SHARE' AND @extschema@._snowflake_ask(relations_sql)::oid[] <> relations THEN
+                RAISE lock_not_available;
+            END IF;
+            EXECUTE work_sql INTO result USING parameter;
+            PERFORM set_config('lock_timeout', callers_timeout, true);
+            RETURN result;
+        EXCEPTION
+            WHEN lock_not_available OR deadlock_detected THEN NULL;
+            WHEN undefined_table OR internal_error THEN
+                -- It was dropped or renamed as we waited, or a GRANT on it came first.
+                IF contested IS NULL OR SQLSTATE <> '42P01' AND SQLERRM NOT LIKE 'tuple concurrently%' THEN
+                    RAISE;
+                END IF;
+        END;
+        -- The pause leaves the application at least as much time as the attempt took from it.
+        tell_at := @extschema@._snowflake_outwait(CASE WHEN contested IS NULL THEN relations ELSE ARRAY[contested] END, mode,
+            least(clock_timestamp() - began, longest) * (1 + random()), give_up_at, tell_at);
+        IF contested IS NULL THEN
+            -- The work itself may have waited, to read another table under one of the views.
+            tell_at := @extschema@._snowflake_outwait(ARRAY(
+                SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON (classid, objid) = ('pg_rewrite'::regclass, r.oid)
+                WHERE ev_class = ANY (relations)), 'ACCESS SHARE'::text, interval '0', give_up_at, tell_at);
+        END IF;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_with_locks(text, text, interval, text, text[])
+    IS 'internal: locks the relations that one query names, and returns the value of another; readers lock as they go';
+
+-- sql/common/keys.sql
+-- Which columns generate keys, and how much room they have left.
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout_of(tbl regclass, col name) RETURNS @extschema@.snowflake_layout
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE
+        WHEN cardinality(layouts) = 1 THEN layouts[1]
+        WHEN layouts = '{}' AND EXISTS (
+            SELECT FROM @extschema@._snowflake_default_needs(relation, number), pg_identify_object(refclassid, refobjid, 0)
+            WHERE starts_with(identity, 'snowflake.nextval('))
+        THEN 'pgedge'
+    END
+    FROM @extschema@._snowflake_find_column(tbl, col),
+        LATERAL (SELECT ARRAY(SELECT @extschema@._snowflake_default_layouts(relation, number))) AS found (layouts);
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_layout_of(regclass, name) IS 'the layout of a column''s default, or NULL';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_state(sequence oid, OUT last_value bigint, OUT is_called boolean)
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET lock_timeout = '50ms' AS $$
+BEGIN
+    -- The function hides a value that RESTART or setval(..., false) has set, but needs less privilege.
+    IF has_sequence_privilege(sequence, 'SELECT') THEN
+        EXECUTE format('SELECT last_value, is_called FROM %s', sequence::regclass) INTO last_value, is_called;
+    ELSIF has_sequence_privilege(sequence, 'USAGE') THEN
+        last_value := pg_sequence_last_value(sequence);
+        is_called := last_value IS NOT NULL;
+    END IF;
+    -- The error lets go of the lock.
+    RAISE SQLSTATE 'SFUND';
+EXCEPTION WHEN SQLSTATE 'SFUND' OR lock_not_available OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_sequence_state(oid)
+    IS 'internal: where a sequence stands; NULL if it is locked, or cannot be read';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_generated_columns() RETURNS TABLE (
+    tbl regclass, number smallint, col name, type regtype, source text, sequence oid, is_key boolean, is_inherited boolean
+) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH candidate AS MATERIALIZED (
+        SELECT attrelid, attnum, attname, atttypid, attidentity, attinhcount, pg_get_expr(adbin, 0) AS expression
+        FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_type t ON t.oid = atttypid
+        LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
+        WHERE relkind IN ('r', 'p') AND c.oid >= 16384 AND NOT pg_is_other_temp_schema(relnamespace)
+            AND NOT attisdropped AND attgenerated = '' AND (atthasdef OR attidentity <> '' OR typdefaultbin IS NOT NULL)
+            AND CASE typtype WHEN 'd' THEN @extschema@._snowflake_base_type(atttypid) ELSE atttypid END::regtype::text
+                IN ('smallint', 'integer', 'bigint')
+            AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e'))
+    ), sourced AS MATERIALIZED (
+        SELECT *,
+            CASE
+                WHEN attidentity <> '' THEN 'identity'
+                -- Nothing but the call, in today's spelling or that of old dumps, and casts of it.
+                WHEN expression ~ '^\(*nextval\(\(?''([^'']|'''')*''::(text\)::)?regclass\)(\)::\w+)*$' THEN 'sequence'
+                WHEN EXISTS (SELECT FROM @extschema@._snowflake_default_layouts(attrelid, attnum)) THEN 'snowflake'
+                WHEN expression ~ '[\w"]\(' THEN 'other'
+            END AS source,
+            coalesce(
+                (SELECT min(refobjid) FROM @extschema@._snowflake_default_needs(attrelid, attnum)
+                 WHERE refclassid = 'pg_class'::regclass AND refobjid <> attrelid),
+                (SELECT min(objid) FROM @extschema@._snowflake_needing(attrelid)
+                 JOIN pg_sequence ON (classid, objid, refobjsubid) = ('pg_class'::regclass, seqrelid, attnum)),
+                0) AS sequence
+        FROM candidate
+    )
+    SELECT attrelid::regclass, attnum, attname, atttypid::regtype, source,
+        CASE WHEN source IN ('sequence', 'identity') THEN nullif(sequence, 0) END,
+        -- A counter beside a primary key, such as a position in a list, is no key.
+        source = 'snowflake' OR EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisunique AND attnum = ANY (indkey))
+            OR source <> 'other' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary),
+        attinhcount > 0
+    FROM sourced
+    -- A child counts only if it has a sequence of its own, or its parent generates nothing.
+    WHERE source IS NOT NULL AND (attrelid, attname, sequence) NOT IN (
+        SELECT inhrelid, attname, unnest(ARRAY[sequence, 0]) FROM sourced JOIN pg_inherits ON inhparent = attrelid
+        WHERE source IS NOT NULL);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_generated_columns()
+    IS 'internal: the integer columns that a sequence or a function fills';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_percent_used(sequence oid, type regtype) RETURNS numeric
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT greatest(0, 100 * CASE WHEN seqincrement > 0 THEN reached / nullif(least(seqmax, highest), 0)
+            ELSE reached / nullif(greatest(seqmin, -highest - 1), 0) END)
+    FROM pg_sequence, @extschema@._snowflake_sequence_state(sequence), LATERAL (
+        SELECT coalesce(last_value, seqstart)::numeric, CASE @extschema@._snowflake_base_type(type::oid)::text
+            WHEN 'smallint' THEN 32767 WHEN 'integer' THEN 2147483647 ELSE 9223372036854775807 END
+    ) AS bounds (reached, highest)
+    WHERE seqrelid = sequence AND is_called IS NOT NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_percent_used(oid, regtype)
+    IS 'internal: how far a sequence has come towards its own end or its column''s';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_keys()
+    RETURNS TABLE (tbl regclass, col name, type regtype, source text, layout @extschema@.snowflake_layout, percent_used numeric)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT tbl, col, type, source, layout, round(coalesce(@extschema@._snowflake_percent_used(sequence, type), (
+        SELECT 100 * extract(epoch FROM now() - starts_at) / extract(epoch FROM ends_at - starts_at)
+        FROM @extschema@.snowflake_layout_info(layout) WHERE isfinite(ends_at))), 2)
+    FROM @extschema@._snowflake_generated_columns(),
+        LATERAL (SELECT CASE WHEN source IN ('snowflake', 'other') THEN @extschema@.snowflake_layout_of(tbl, col) END OFFSET 0) AS found (layout)
+    WHERE is_key ORDER BY tbl::text, number;
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_keys() IS 'every generated integer key, and how much of its range is used';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_findings() RETURNS TABLE (check_name text, status text, detail text, hint text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH counted AS MATERIALIZED (
+        SELECT *, @extschema@._snowflake_percent_used(sequence, type) AS used FROM @extschema@._snowflake_generated_columns() WHERE sequence IS NOT NULL
+    )
+    SELECT 'key_overflow', CASE WHEN used >= 95 THEN 'critical' ELSE 'warning' END,
+        format('%s.%I has used %s%% of its range', tbl, col, round(used, 1)),
+        format('See the manual on existing tables, or run: SELECT %s.%s(%L, %L);', '@extschema@',
+            CASE WHEN is_key THEN 'snowflake_adopt' ELSE 'snowflake_widen' END, tbl, col)
+    FROM counted WHERE used > 75
+    UNION ALL
+    SELECT 'key_overflow', 'ok', 'No sequence that was read is over 75% used. '
+            || @extschema@._snowflake_listing('Passed over, as locked or not readable'::text, array_agg(sequence::regclass::text ORDER BY sequence::regclass::text)),
+        'Grant SELECT on these sequences to the role that runs this check.'
+    FROM counted WHERE used IS NULL HAVING count(*) > 0 AND NOT EXISTS (SELECT FROM counted WHERE used > 75)
+    UNION ALL
+    SELECT 'old_sequence', 'warning',
+        format('%s.%I is a snowflake key, but its old sequence %s still answers', tbl, col, sequence::regclass),
+        format('Old code gets wrong keys from it. To retire it, run: SELECT %s.snowflake_adopt(%L, %L);', '@extschema@', tbl, col)
+    FROM @extschema@._snowflake_old_sequences(
+        ARRAY(SELECT (tbl::oid, number)::@extschema@._snowflake_column FROM @extschema@._snowflake_key_columns()),
+        '{}'::@extschema@._snowflake_column[]);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_key_findings()
+    IS 'internal: the findings of the checks key_overflow and old_sequence';
 
 -- sql/common/health.sql
 -- snowflake_health(): the library's checks, and those that read the catalogs.
@@ -249,7 +673,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         UNION ALL
         SELECT 'layout_lifetime', CASE WHEN ends_at <= now() THEN 'critical' ELSE 'warning' END,
             format('the layout of %s.%I ends at %s', tbl, attname, ends_at),
-            format('Pass a layout that lasts longer, such as the default: SELECT %s.snowflake_adopt(%L, %L);',
+            format('Pass a layout that lasts longer, such as the default: SELECT %s.snowflake_adopt(%L, %L, ''twitter'');',
                 '@extschema@', tbl, attname)
         FROM key_column, @extschema@.snowflake_layout_info(layout)
         WHERE ends_at < now() + interval '5 years'
@@ -272,6 +696,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
                 SELECT time_bits + shard_bits + sequence_bits > 53 FROM @extschema@.snowflake_layout_info(layout))
             -- numeric packs its precision and scale into the modifier.
             OR base::text = 'numeric' AND atttypmod >= 4 AND ((atttypmod - 4) >> 16) - ((atttypmod - 4) & 1023) < 19
+        UNION ALL
+        SELECT * FROM @extschema@._snowflake_key_findings()
     )
     SELECT * FROM @extschema@._snowflake_server_checks()
     UNION ALL
@@ -280,7 +706,9 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         ('shard_scope', 'no role or database sets its own shard'),
         ('layout_lifetime', 'no column default uses a layout with under five years left'),
         ('layout_shard', 'the shard fits the layout of every column default'),
-        ('column_width', 'every column with a snowflake default is wide enough')
+        ('column_width', 'every column with a snowflake default is wide enough'),
+        ('key_overflow', 'no sequence of a column is over 75% used'),
+        ('old_sequence', 'no snowflake key has an old sequence that still answers')
     ) AS checks (check_name, all_clear)
     LEFT JOIN finding USING (check_name)
     UNION ALL
@@ -416,33 +844,38 @@ COMMENT ON FUNCTION @extschema@.snowflake_create_partitions(
 ) IS 'creates the missing partitions for a span of time, and returns all that cover it';
 
 -- sql/common/migration/scope.sql
--- Migration, part 1: what adopting a key touches, and what must be refused.
+-- What a migration touches.
+--
+-- OFFSET 0 makes a subquery an index probe for each row. Left to itself, the planner may join on a
+-- column's name first, which takes quadratic time when a thousand partitions share that name.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_key(tbl regclass, col name) RETURNS @extschema@._snowflake_column
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_integer_column(tbl regclass, col name, may_be_array boolean)
+    RETURNS @extschema@._snowflake_column LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    found_at @extschema@._snowflake_column;
     key pg_attribute;
 BEGIN
     PERFORM @extschema@._snowflake_require(EXISTS (SELECT FROM pg_class WHERE oid = tbl AND relkind IN ('r', 'p')),
         '22023'::text, format('%s is not a table', coalesce(tbl::text, 'null')), 'Name the table that holds the key.'::text);
     PERFORM @extschema@._snowflake_require_owner(tbl::oid);
-    -- The exact name first; then the name as SQL would read it, so that ' ID ' and '"Id"' work too.
-    SELECT * INTO key FROM pg_attribute
-    WHERE attrelid = tbl AND attnum > 0 AND NOT attisdropped
-        AND (attname = col OR quote_ident(attname) IN (btrim(col, E' \t\r\n'), lower(btrim(col, E' \t\r\n'))))
-    ORDER BY attname = col DESC LIMIT 1;
-    PERFORM @extschema@._snowflake_require(FOUND, '42703'::text, format('column "%s" of %s does not exist', col, tbl),
-        (SELECT format('Its columns are %s.', string_agg(quote_ident(attname), ', ' ORDER BY attnum))
-         FROM pg_attribute WHERE attrelid = tbl AND attnum > 0 AND NOT attisdropped));
+    found_at := @extschema@._snowflake_find_column(tbl, col);
+    SELECT * INTO key FROM pg_attribute WHERE (attrelid, attnum) = (found_at.relation, found_at.number);
     PERFORM @extschema@._snowflake_require(
-        @extschema@._snowflake_base_type(key.atttypid)::text IN ('smallint', 'integer', 'bigint') AND key.attgenerated = '',
+        rtrim(@extschema@._snowflake_base_type(key.atttypid)::text, CASE WHEN may_be_array THEN '[]' ELSE '' END)
+            IN ('smallint', 'integer', 'bigint') AND key.attgenerated = '',
         '22023'::text, format('%s.%I is not a plain integer column', tbl, key.attname),
         'Name a smallint, integer or bigint column that is not generated from others.'::text);
-    PERFORM @extschema@._snowflake_require(key.attinhcount = 0, '22023'::text,
-        format('%s.%I is inherited', tbl, key.attname),
+    PERFORM @extschema@._snowflake_require(key.attinhcount = 0, '22023'::text, format('%s.%I is inherited', tbl, key.attname),
         (SELECT format('Name its parent, %s.', min(inhparent::regclass::text)) FROM pg_inherits WHERE inhrelid = tbl));
-    RETURN (key.attrelid, key.attnum);
+    RETURN found_at;
 END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_integer_column(regclass, name, boolean)
+    IS 'internal: finds an integer column that the caller may alter';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_key(tbl regclass, col name) RETURNS @extschema@._snowflake_column
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_integer_column(tbl, col, false);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_key(regclass, name) IS 'internal: checks a key column and finds it';
 
@@ -451,8 +884,9 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_family(key @extschema@._snowfl
     WITH RECURSIVE family AS (
         SELECT attrelid, attnum, attname FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number)
         UNION
-        SELECT a.attrelid, a.attnum, a.attname FROM family f JOIN pg_inherits ON inhparent = f.attrelid
-        JOIN pg_attribute a ON (a.attrelid, a.attname) = (inhrelid, f.attname)
+        SELECT child.* FROM family f, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = f.attrelid OFFSET 0) AS i, LATERAL (
+            SELECT attrelid, attnum, attname FROM pg_attribute WHERE (attrelid, attname) = (inhrelid, f.attname) OFFSET 0
+        ) AS child
     )
     SELECT attrelid, attnum FROM family;
 $$;
@@ -461,55 +895,130 @@ COMMENT ON FUNCTION @extschema@._snowflake_family(@extschema@._snowflake_column)
 
 -- Parents count too: a column that only one partition's foreign key names is altered in all of them.
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_linked(key @extschema@._snowflake_column)
-    RETURNS SETOF @extschema@._snowflake_column LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS SETOF @extschema@._snowflake_column LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
     WITH RECURSIVE linked (relation, number) AS (
         SELECT key.relation, key.number
         UNION
-        SELECT next.* FROM linked l JOIN pg_attribute a ON (a.attrelid, a.attnum) = (l.relation, l.number), LATERAL (
-            SELECT conrelid, referencing FROM pg_constraint, unnest(confkey, conkey) AS pair (referenced, referencing)
-            WHERE contype = 'f' AND (confrelid, referenced) = (l.relation, l.number)
+        SELECT next.* FROM linked l, LATERAL (
+            -- pg_constraint has no index on the referenced table, but pg_depend has.
+            SELECT conrelid, referencing FROM @extschema@._snowflake_needing(l.relation),
+                LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c,
+                unnest(confkey, conkey) AS pair (referenced, referencing)
+            WHERE (classid, refobjsubid, contype, confrelid, referenced) = ('pg_constraint'::regclass, l.number, 'f', l.relation, l.number)
             UNION ALL
-            SELECT attrelid, attnum FROM pg_inherits JOIN pg_attribute kin ON (attrelid, kin.attname) = (inhrelid, a.attname)
-            WHERE inhparent = l.relation
-            UNION ALL
-            SELECT attrelid, attnum FROM pg_inherits JOIN pg_attribute kin ON (attrelid, kin.attname) = (inhparent, a.attname)
-            WHERE inhrelid = l.relation
-        ) AS next
+            SELECT kin, (SELECT attnum FROM pg_attribute WHERE attrelid = kin AND attname =
+                (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (l.relation, l.number)))
+            FROM (
+                SELECT inhrelid FROM pg_inherits WHERE inhparent = l.relation
+                UNION ALL
+                SELECT inhparent FROM pg_inherits WHERE inhrelid = l.relation
+            ) AS relatives (kin)
+            OFFSET 0
+        ) AS next (relation, number)
+        WHERE next.number IS NOT NULL
     )
     SELECT * FROM linked;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_linked(@extschema@._snowflake_column)
     IS 'internal: every column that must hold a key''s values';
 
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow(keys @extschema@._snowflake_column[])
+    RETURNS @extschema@._snowflake_column[] LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT DISTINCT c FROM unnest(keys) AS key, @extschema@._snowflake_linked(key) AS c
+        WHERE rtrim(@extschema@._snowflake_base_type(
+            (SELECT atttypid FROM pg_attribute WHERE (attrelid, attnum) = (c.relation, c.number)))::text, '[]') IN ('smallint', 'integer')
+        ORDER BY 1);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_narrow(@extschema@._snowflake_column[])
+    IS 'internal: the columns that hold these keys and are not yet bigint';
+
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_views_on(columns @extschema@._snowflake_column[])
     RETURNS oid[] LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    WITH RECURSIVE reads AS (
-        SELECT ev_class AS view, refobjid, refobjsubid FROM pg_rewrite r
-        JOIN pg_depend ON (classid, objid, refclassid) = ('pg_rewrite'::regclass, r.oid, 'pg_class'::regclass)
-        WHERE rulename = '_RETURN' AND refobjid <> ev_class
-    ), found (view, depth) AS (
-        SELECT view, 1 FROM reads JOIN unnest(columns) ON (refobjid, refobjsubid) = (relation, number)
+    WITH RECURSIVE found (relation, number, depth) AS (
+        SELECT relation, number, 0 FROM unnest(columns)
         UNION
+        SELECT reader, NULL, depth + 1 FROM found, LATERAL (
+            SELECT (SELECT ev_class FROM pg_rewrite r WHERE r.oid = objid AND rulename = '_RETURN')
+            FROM @extschema@._snowflake_needing(relation) WHERE classid = 'pg_rewrite'::regclass AND (depth > 0 OR refobjsubid = number)
+        ) AS readers (reader)
         -- CREATE OR REPLACE can tie views into a circle, hence the limit.
-        SELECT reads.view, depth + 1 FROM found JOIN reads ON refobjid = found.view WHERE depth < 500
+        WHERE reader <> relation AND depth < 500
     )
-    SELECT ARRAY(SELECT view FROM found GROUP BY view ORDER BY max(depth), view);
+    SELECT ARRAY(SELECT relation FROM found WHERE depth > 0 GROUP BY relation ORDER BY max(depth), relation::regclass::text COLLATE "C");
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_views_on(@extschema@._snowflake_column[])
     IS 'internal: the views that read these columns, directly or not, in an order to create them in';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_dependents(columns @extschema@._snowflake_column[], views oid[])
     RETURNS SETOF pg_depend LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT d.* FROM unnest(columns) JOIN pg_depend d
-        ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, relation, number)
+    SELECT d.* FROM unnest(columns), LATERAL (
+        SELECT * FROM pg_depend WHERE (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, relation, number) OFFSET 0) AS d
     UNION
     SELECT d.* FROM pg_depend d WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (views)
     UNION
-    SELECT d.* FROM pg_type t JOIN pg_depend d ON refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, t.typarray)
-    WHERE t.typrelid = ANY (views);
+    SELECT d.* FROM pg_class c JOIN pg_type t ON t.oid = reltype
+    JOIN pg_depend d ON refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, t.typarray)
+    WHERE c.oid = ANY (views);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_dependents(@extschema@._snowflake_column[], oid[])
     IS 'internal: whatever depends on columns that are widened, or on views that are rebuilt';
+
+-- A request is the columns tables[i].columns[i]; whether to adopt them or only widen them; and the
+-- layout, where NULL keeps each column's own. This gathers its facts, and takes no lock.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_scope(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean,
+    OUT keys @extschema@._snowflake_column[],
+    -- The keys whose default is to be set; and those with their partitions and children.
+    OUT new_keys @extschema@._snowflake_column[],
+    OUT replaced @extschema@._snowflake_column[],
+    -- All keys that are adopted, now or earlier, with their partitions and children.
+    OUT adopted @extschema@._snowflake_column[],
+    OUT narrow @extschema@._snowflake_column[],
+    OUT views oid[],
+    -- All that the steps lock, in the order in which a query would.
+    OUT relations oid[]
+) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    keys := ARRAY(SELECT @extschema@._snowflake_integer_column(tbl, col, NOT adopts) FROM unnest(tables, columns) AS request (tbl, col));
+    new_keys := ARRAY(
+        SELECT key FROM unnest(keys) AS key WHERE adopts AND EXISTS (
+            SELECT FROM @extschema@._snowflake_family(key) AS member WHERE NOT EXISTS (
+                SELECT FROM @extschema@._snowflake_default_layouts(member.relation, member.number) AS used
+                WHERE layout IS NULL OR used OPERATOR(@extschema@.=) layout)));
+    replaced := ARRAY(SELECT DISTINCT member FROM unnest(new_keys) AS key, @extschema@._snowflake_family(key) AS member ORDER BY 1);
+    adopted := ARRAY(SELECT DISTINCT member FROM unnest(keys) AS key, @extschema@._snowflake_family(key) AS member WHERE adopts ORDER BY 1);
+    narrow := @extschema@._snowflake_narrow(keys);
+    views := @extschema@._snowflake_views_on(narrow);
+    relations := ARRAY(
+        SELECT touched FROM (
+            SELECT view, -place FROM unnest(views) WITH ORDINALITY AS v (view, place)
+            UNION ALL
+            SELECT relation, 1 FROM unnest(narrow)
+            UNION ALL
+            -- PostgreSQL makes a foreign key again if either end is widened.
+            SELECT unnest(CASE classid::regclass::text
+                WHEN 'pg_constraint' THEN (SELECT ARRAY[conrelid, confrelid] FROM pg_constraint WHERE oid = objid)
+                WHEN 'pg_policy' THEN ARRAY(SELECT polrelid FROM pg_policy WHERE oid = objid)
+                WHEN 'pg_rewrite' THEN ARRAY(SELECT ev_class FROM pg_rewrite WHERE oid = objid AND rulename <> '_RETURN')
+                WHEN 'pg_trigger' THEN ARRAY(SELECT tgrelid FROM pg_trigger WHERE oid = objid)
+            END), 1
+            FROM @extschema@._snowflake_dependents(narrow, views)
+            UNION ALL
+            SELECT relation, 2 FROM unnest(replaced)
+            UNION ALL
+            SELECT sequence, 3 FROM @extschema@._snowflake_old_sequences(adopted, replaced)
+            UNION ALL
+            SELECT sequence, 3 FROM @extschema@._snowflake_narrow_sequences(narrow, adopted)
+        ) AS ranked (touched, rank)
+        WHERE touched <> 0 GROUP BY touched ORDER BY CASE WHEN min(rank) < 0 THEN min(rank) ELSE max(rank) END, touched);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_scope(regclass[], name[], @extschema@.snowflake_layout, boolean)
+    IS 'internal: all that a request touches';
+
+-- sql/common/migration/obstacles.sql
+-- What a migration refuses, by name and before any change.
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_obstacles(columns @extschema@._snowflake_column[], views oid[])
     RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -532,9 +1041,9 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_obstacles(columns @extschema@.
     END
     UNION
     SELECT format('%s.%I %s', attrelid::regclass, attname, reason)
-    FROM unnest(columns) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
-    JOIN pg_class c ON c.oid = attrelid, LATERAL (VALUES
-        (atttypid NOT IN ('smallint'::regtype, 'integer'::regtype), format('has the domain type %s', atttypid::regtype)),
+    FROM unnest(columns), LATERAL (SELECT * FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+        WHERE (attrelid, attnum) = (relation, number) OFFSET 0) AS a, LATERAL (VALUES
+        (rtrim(atttypid::regtype::text, '[]') NOT IN ('smallint', 'integer'), format('has the domain type %s', atttypid::regtype)),
         (reloftype <> 0, 'belongs to a typed table'),
         (relkind = 'f', 'belongs to a foreign table'),
         (attinhcount > 1, 'is inherited from several parents'),
@@ -544,8 +1053,9 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_obstacles(columns @extschema@.
     WHERE applies
     UNION
     SELECT format('%s.%I stores rows of %s', attrelid::regclass, attname, t.typrelid::regclass)
-    FROM unnest(columns) JOIN pg_type t ON t.typrelid = relation
-    JOIN pg_attribute ON atttypid IN (t.oid, t.typarray) AND NOT attisdropped
+    FROM unnest(columns), LATERAL (SELECT t.* FROM pg_class c JOIN pg_type t ON t.oid = reltype WHERE c.oid = relation OFFSET 0) AS t,
+        LATERAL (SELECT * FROM pg_depend WHERE refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, t.typarray) OFFSET 0) AS d
+    JOIN pg_attribute ON (classid, objid, objsubid) = ('pg_class'::regclass, attrelid, attnum)
     JOIN pg_class c ON c.oid = attrelid AND relkind IN ('r', 'p', 'm') AND c.oid <> ALL (views)
     UNION
     SELECT format('view %s belongs to %s', objid::regclass, pg_describe_object(refclassid, refobjid, 0))
@@ -557,13 +1067,178 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_obstacles(@extschema@._snowflake_column[], oid[])
     IS 'internal: what stands in the way of widening, and cannot be rebuilt';
 
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_obstacles(adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[])
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH old AS MATERIALIZED (
+        SELECT * FROM @extschema@._snowflake_old_sequences(adopted, replaced)
+    )
+    SELECT format('other tables use the identity sequence %s', sequence::regclass) FROM old WHERE is_identity AND is_shared
+    UNION
+    SELECT format('%s would go on using the old sequence %s', pg_describe_object(classid, objid, 0), sequence::regclass)
+    FROM old JOIN pg_depend ON (refclassid, refobjid) = ('pg_class'::regclass, sequence)
+    WHERE NOT is_shared AND classid <> 'pg_attrdef'::regclass
+    UNION
+    SELECT format('sequence %s belongs to %s', sequence::regclass, pg_describe_object(refclassid, refobjid, 0))
+    FROM old JOIN pg_depend ON (classid, objid, deptype) = ('pg_class'::regclass, sequence, 'e') WHERE NOT is_shared;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_sequence_obstacles(@extschema@._snowflake_column[], @extschema@._snowflake_column[])
+    IS 'internal: what stands in the way of retiring sequences';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_refuse_obstacles(
+    subject text, narrow @extschema@._snowflake_column[], views oid[], replaced @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[]
+) RETURNS void LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    remade CONSTANT oid[] := views || ARRAY(SELECT sequence FROM @extschema@._snowflake_old_sequences(adopted, replaced) WHERE NOT is_shared);
+    problems text;
+BEGIN
+    problems := @extschema@._snowflake_listing('cannot ' || subject, ARRAY(
+        SELECT @extschema@._snowflake_obstacles(narrow, views) UNION SELECT @extschema@._snowflake_sequence_obstacles(adopted, replaced) ORDER BY 1));
+    PERFORM @extschema@._snowflake_require(problems IS NULL, '0A000'::text, rtrim(problems, '.'),
+        'Nothing was changed. Remove or widen these by hand, run this again, and then put them back.'::text);
+
+    problems := @extschema@._snowflake_listing('cannot ' || subject, ARRAY(
+        SELECT format('must be owner of %s, which belongs to %s', oid::regclass, relowner::regrole) FROM pg_class
+        WHERE NOT pg_has_role(relowner, 'USAGE') AND oid IN (
+            SELECT relation FROM unnest(narrow || replaced)
+            UNION SELECT relation FROM @extschema@._snowflake_attachments(narrow, views)
+            UNION SELECT unnest(remade))
+        UNION
+        SELECT format('must be allowed to create %s again in its schema', oid::regclass) FROM pg_class
+        WHERE oid = ANY (remade) AND NOT has_schema_privilege(relnamespace, 'CREATE')
+        ORDER BY 1));
+    PERFORM @extschema@._snowflake_require(problems IS NULL, '42501'::text, rtrim(problems, '.'),
+        'Nothing was changed. Run this as a role that belongs to the owners of all objects involved.'::text);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_refuse_obstacles(text, @extschema@._snowflake_column[], oid[], @extschema@._snowflake_column[], @extschema@._snowflake_column[])
+    IS 'internal: raises an error that names all that stands in the way';
+
+-- sql/common/migration/sequences.sql
+-- The sequences that adopted keys leave behind.
+--
+-- Old code would go on asking such a sequence, and get another row's key from currval(). So it is
+-- retired: dropped, which makes open sessions forget it, and made again with a step so large that
+-- nextval() always fails. setval(), which fixture loaders send, still works.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_uses(sequences oid[])
+    RETURNS TABLE (sequence oid, relation oid, number smallint) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH spelled (adrelid, adnum, source) AS MATERIALIZED (
+        -- A name in a function's body leaves no dependency.
+        SELECT adrelid, adnum, prosrc FROM pg_depend, LATERAL (SELECT * FROM pg_proc WHERE oid = refobjid OFFSET 0) AS p,
+            LATERAL (SELECT * FROM pg_attrdef WHERE oid = objid AND probin IS NULL OFFSET 0) AS d
+        WHERE (classid, refclassid) = ('pg_attrdef'::regclass, 'pg_proc'::regclass) AND sequences <> '{}'
+        UNION ALL
+        -- Nor does nextval('name'::text), as old dumps have it. Function 1079 is that cast to regclass.
+        SELECT adrelid, adnum, pg_get_expr(adbin, 0) FROM pg_attrdef
+        WHERE adbin::text LIKE '%:funcid 1079 %' AND adbin::text NOT LIKE '%{VAR %' AND sequences <> '{}'
+    )
+    SELECT sequence, adrelid, adnum FROM unnest(sequences) AS sequence, @extschema@._snowflake_needing(sequence),
+        LATERAL (SELECT * FROM pg_attrdef WHERE oid = objid AND classid = 'pg_attrdef'::regclass OFFSET 0) AS d
+    UNION
+    SELECT c.oid, adrelid, adnum FROM spelled, @extschema@._snowflake_words(source) JOIN pg_class c ON lower(relname) = word
+    WHERE c.oid = ANY (sequences);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_sequence_uses(oid[])
+    IS 'internal: the columns whose defaults use each of these sequences';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_users(sequence oid) RETURNS SETOF @extschema@._snowflake_column
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT relation, number FROM @extschema@._snowflake_sequence_uses(ARRAY[$1]);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_sequence_users(oid) IS 'internal: the columns whose defaults use a sequence';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_owned_sequences(key @extschema@._snowflake_column)
+    RETURNS TABLE (sequence regclass, is_identity boolean, is_shared boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT objid::regclass, deptype = 'i', EXISTS (
+        SELECT * FROM @extschema@._snowflake_sequence_users(objid) EXCEPT SELECT * FROM @extschema@._snowflake_family(key))
+    FROM pg_depend JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
+    WHERE (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, key.relation, key.number);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_owned_sequences(@extschema@._snowflake_column)
+    IS 'internal: the sequences that a column owns, and whether other tables use them';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_old_sequences(adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[])
+    RETURNS TABLE (sequence oid, tbl regclass, col name, is_identity boolean, is_owned boolean, is_shared boolean)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH link (sequence, relation, number, deptype) AS (
+        SELECT objid, relation, number, deptype FROM unnest(adopted), @extschema@._snowflake_needing(relation)
+        WHERE (classid, refobjsubid) = ('pg_class'::regclass, number)
+        UNION ALL
+        SELECT refobjid, relation, number, 'n' FROM unnest(replaced), @extschema@._snowflake_default_needs(relation, number)
+        WHERE refclassid = 'pg_class'::regclass
+    ), old AS MATERIALIZED (
+        -- Each goes to its owner, or else to the first column that called it, a parent before its children.
+        SELECT DISTINCT ON (sequence) sequence, attrelid, attname, deptype
+        FROM link JOIN pg_sequence ON seqrelid = sequence,
+            LATERAL (SELECT * FROM pg_attribute WHERE (attrelid, attnum) = (relation, number) OFFSET 0) AS a
+        WHERE CASE WHEN seqincrement = 9223372036854775807 THEN NOT (@extschema@._snowflake_sequence_state(sequence)).is_called ELSE true END
+        ORDER BY sequence, deptype = 'n', attinhcount > 0, attrelid::regclass::text COLLATE "C", attnum
+    ), kept AS MATERIALIZED (
+        SELECT sequence FROM @extschema@._snowflake_sequence_uses(ARRAY(SELECT sequence FROM old)) AS other
+        WHERE (other.relation, other.number) NOT IN (SELECT relation, number FROM unnest(replaced))
+        UNION
+        -- Another column owns it, or a domain's default calls it.
+        SELECT sequence FROM old WHERE EXISTS (SELECT FROM pg_depend d
+            WHERE (classid, objid, refclassid) = ('pg_class'::regclass, sequence, 'pg_class'::regclass) AND old.deptype = 'n'
+            UNION ALL
+            SELECT FROM pg_depend WHERE (refclassid, refobjid, classid) = ('pg_class'::regclass, sequence, 'pg_type'::regclass))
+    )
+    SELECT sequence, attrelid::regclass, attname, deptype = 'i', deptype <> 'n', sequence IN (SELECT sequence FROM kept)
+    FROM old ORDER BY sequence::regclass::text COLLATE "C";
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_old_sequences(@extschema@._snowflake_column[], @extschema@._snowflake_column[])
+    IS 'internal: the sequences, not yet retired, that adopted columns own or that replaced defaults call';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_sequences(narrow @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[])
+    RETURNS TABLE (sequence oid, is_identity boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT objid, deptype = 'i' FROM (SELECT * FROM unnest(narrow) EXCEPT SELECT * FROM unnest(adopted)) AS widened,
+        @extschema@._snowflake_needing(relation)
+    WHERE (classid, refobjsubid) = ('pg_class'::regclass, number)
+        AND (SELECT seqtypid FROM pg_sequence WHERE seqrelid = objid) <> 'bigint'::regtype
+    ORDER BY objid::regclass::text COLLATE "C";
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_narrow_sequences(@extschema@._snowflake_column[], @extschema@._snowflake_column[])
+    IS 'internal: the narrow sequences of columns that are widened and keep their defaults';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_retirement_sql(sequence regclass, tbl regclass, col name)
+    RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    named CONSTANT text := @extschema@._snowflake_name(sequence::oid);
+    old CONSTANT pg_class := (SELECT c FROM pg_class c WHERE oid = sequence);
+BEGIN
+    RETURN NEXT CASE WHEN EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, sequence, 'i'))
+        THEN format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', tbl, col) ELSE format('DROP SEQUENCE %s', named) END;
+    RETURN NEXT format('CREATE SEQUENCE %s AS bigint INCREMENT 9223372036854775807', named);
+    RETURN NEXT format('ALTER SEQUENCE %s OWNER TO %s', named, old.relowner::regrole);
+    -- It keeps its place, so that a revert does not reissue the keys of deleted rows.
+    RETURN NEXT format('SELECT setval(%L, %s)', named, greatest((@extschema@._snowflake_sequence_state(sequence::oid)).last_value, 1));
+    -- setval() has given this session a currval().
+    RETURN NEXT 'DISCARD SEQUENCES';
+    -- PostgreSQL allows this only within a schema, and for the same owner.
+    RETURN QUERY SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', named, tbl, col)
+        FROM pg_class WHERE (oid, relnamespace, relowner) = (tbl, old.relnamespace, old.relowner);
+    RETURN QUERY SELECT @extschema@._snowflake_grant_sql(sequence::oid);
+    RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_class'::regclass::oid, sequence::oid);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_retirement_sql(regclass, regclass, name)
+    IS 'internal: the statements that retire a sequence';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_retire(sequence regclass, tbl regclass, col name)
+    RETURNS void LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_retirement_sql(%s::regclass, %s::regclass, %L::name)',
+        '@extschema@', sequence::oid, tbl::oid, col));
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_retire(regclass, regclass, name)
+    IS 'internal: a step of a plan, which makes nextval() and currval() of a key''s old sequence fail';
+
 -- sql/common/migration/rebuild.sql
--- Migration, part 2: the statements that make views, triggers, rules and policies again.
+-- The statements that make views, triggers, rules and policies again.
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_label_sql(catalog oid, object oid) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s ON %s %s IS %L', command,
-        CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(replace(it.type, ' object', '')) END, it.identity, label)
+        CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(regexp_replace(it.type, '^table (?=constraint)| object$', '')) END, it.identity, label)
     FROM (
         SELECT 'COMMENT', objsubid, description FROM pg_description WHERE (classoid, objoid) = (catalog, object)
         UNION ALL
@@ -582,20 +1257,21 @@ COMMENT ON FUNCTION @extschema@._snowflake_role_sql(oid) IS 'internal: a role as
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_sql(view oid) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH v AS (
-        SELECT relowner, coalesce(relacl, acldefault('r', relowner)) AS acl,
-            -- Default privileges may give a new view grants that the old one lacked.
+        SELECT relowner, coalesce(relacl, acldefault(translate(kind::text, 'S', 's')::"char", relowner)) AS acl,
+            CASE kind WHEN 'S' THEN 'SEQUENCE ' ELSE '' END || @extschema@._snowflake_name(view) AS named,
+            -- Default privileges may give a new one grants that the old one lacked.
             ARRAY(SELECT grantee FROM pg_default_acl, aclexplode(defaclacl)
-                WHERE defaclobjtype = 'r' AND defaclnamespace IN (0, relnamespace)) AS by_default,
+                WHERE defaclobjtype = kind AND defaclnamespace IN (0, relnamespace)) AS by_default,
             relacl IS NOT NULL AS customized
-        FROM pg_class WHERE oid = view
+        FROM pg_class, LATERAL (SELECT CASE relkind WHEN 'S' THEN relkind ELSE 'r' END) AS defaults (kind) WHERE oid = view
     )
     SELECT statement FROM (
-        SELECT 1, format('REVOKE ALL ON %s FROM %s', view::regclass,
+        SELECT 1, format('REVOKE ALL ON %s FROM %s', min(named),
             string_agg(DISTINCT @extschema@._snowflake_role_sql(role), ', '))
         FROM v, unnest(by_default || relowner) AS role WHERE customized OR by_default <> '{}'
         HAVING count(*) > 0
         UNION ALL
-        SELECT 2, format('GRANT %s ON %s TO %s%s', string_agg(DISTINCT privilege, ', '), view::regclass,
+        SELECT 2, format('GRANT %s ON %s TO %s%s', string_agg(DISTINCT privilege, ', '), (SELECT named FROM v),
             @extschema@._snowflake_role_sql(grantee), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
         FROM (
             SELECT grantee, is_grantable, privilege_type FROM v, aclexplode(acl) WHERE customized OR by_default <> '{}'
@@ -606,7 +1282,7 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_sql(view oid) RETURNS SE
         GROUP BY grantee, is_grantable
     ) AS statements (place, statement) ORDER BY place, statement;
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_grant_sql(oid) IS 'internal: statements for the privileges on a view';
+COMMENT ON FUNCTION @extschema@._snowflake_grant_sql(oid) IS 'internal: statements for the privileges on a view or a sequence';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_options_sql(options text[]) RETURNS text LANGUAGE sql STABLE STRICT
     RETURN (SELECT string_agg(format('%s = %L', option_name, option_value), ', ') FROM pg_options_to_table(options));
@@ -616,7 +1292,7 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_view_sql(view oid) RETURNS SET
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     v pg_class := (SELECT c FROM pg_class c WHERE oid = view);
-    named text := CASE v.relkind WHEN 'm' THEN 'MATERIALIZED VIEW ' ELSE 'VIEW ' END || view::regclass;
+    named text := CASE v.relkind WHEN 'm' THEN 'MATERIALIZED VIEW ' ELSE 'VIEW ' END || @extschema@._snowflake_name(view);
     part record;
 BEGIN
     RETURN NEXT concat('CREATE ', named,
@@ -643,19 +1319,18 @@ BEGIN
         ]) AS setting
         WHERE attrelid = view AND attnum > 0 AND setting IS NOT NULL ORDER BY attnum;
 
-    FOR part IN SELECT c.oid, relname, reltablespace, indisclustered FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-        WHERE indrelid = view ORDER BY c.oid
+    FOR part IN SELECT c.oid, reltablespace FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+        WHERE indrelid = view ORDER BY relname
     LOOP
         RETURN NEXT pg_get_indexdef(part.oid);
         RETURN QUERY SELECT format('ALTER INDEX %s SET TABLESPACE %I', part.oid::regclass, spcname)
             FROM pg_tablespace WHERE oid = part.reltablespace;
-        RETURN QUERY SELECT format('ALTER %s CLUSTER ON %I', named, part.relname) WHERE part.indisclustered;
-        RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_class'::regclass::oid, part.oid);
+        RETURN QUERY SELECT @extschema@._snowflake_index_marks_sql(part.oid);
+        RETURN QUERY SELECT @extschema@._snowflake_index_statistics_sql(part.oid);
     END LOOP;
-    FOR part IN SELECT * FROM pg_statistic_ext WHERE stxrelid = view ORDER BY oid LOOP
+    FOR part IN SELECT * FROM pg_statistic_ext WHERE stxrelid = view ORDER BY stxname LOOP
         RETURN NEXT pg_get_statisticsobjdef(part.oid);
-        RETURN NEXT format('ALTER STATISTICS %s.%I OWNER TO %s',
-            part.stxnamespace::regnamespace, part.stxname, part.stxowner::regrole);
+        RETURN QUERY SELECT @extschema@._snowflake_statistics_sql(part.oid);
         RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_statistic_ext'::regclass::oid, part.oid);
     END LOOP;
 END
@@ -671,21 +1346,27 @@ COMMENT ON FUNCTION @extschema@._snowflake_firing_sql("char")
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_attachments(columns @extschema@._snowflake_column[], views oid[])
     RETURNS TABLE (relation oid, drop_sql text, create_sql text[])
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    WITH attachment (catalog, object, relation, statements) AS (
+    WITH dependent AS MATERIALIZED (
+        SELECT DISTINCT classid, objid FROM @extschema@._snowflake_dependents(columns, views)
+    ), attachment (catalog, object, relation, statements) AS (
         SELECT tableoid, oid, tgrelid, pg_get_triggerdef(oid) || ARRAY(
-            -- Each partition's copy of a trigger has a state of its own.
-            SELECT format('ALTER TABLE ONLY %s %s TRIGGER %I',
-                copy.tgrelid::regclass, @extschema@._snowflake_firing_sql(copy.tgenabled), copy.tgname)
-            FROM pg_trigger copy
-            WHERE copy.tgname = t.tgname AND copy.tgenabled <> 'O' AND (copy.oid = t.oid
+            -- Each partition's copy of a trigger has a state and a comment of its own.
+            SELECT statement FROM pg_trigger copy, LATERAL (
+                SELECT format('ALTER TABLE ONLY %s %s TRIGGER %I',
+                    copy.tgrelid::regclass, @extschema@._snowflake_firing_sql(copy.tgenabled), copy.tgname)
+                WHERE copy.tgenabled <> 'O'
+                UNION ALL
+                SELECT @extschema@._snowflake_label_sql(copy.tableoid, copy.oid) WHERE copy.oid <> t.oid
+            ) AS own (statement)
+            WHERE copy.tgname = t.tgname AND (copy.oid = t.oid
                 OR copy.tgparentid <> 0 AND copy.tgrelid IN (SELECT relid FROM pg_partition_tree(t.tgrelid)))
-            ORDER BY copy.oid)
-        FROM pg_trigger t WHERE NOT tgisinternal AND tgparentid = 0
+            ORDER BY statement COLLATE "C")
+        FROM pg_trigger t WHERE NOT tgisinternal AND tgparentid = 0 AND (tableoid, oid) IN (TABLE dependent)
         UNION ALL
         SELECT tableoid, oid, ev_class, rtrim(pg_get_ruledef(oid), ';') || ARRAY(
             SELECT format('ALTER TABLE %s %s RULE %I', ev_class::regclass, @extschema@._snowflake_firing_sql(ev_enabled), rulename)
             WHERE ev_enabled <> 'O')
-        FROM pg_rewrite WHERE rulename <> '_RETURN'
+        FROM pg_rewrite WHERE rulename <> '_RETURN' AND (tableoid, oid) IN (TABLE dependent)
         UNION ALL
         SELECT tableoid, oid, polrelid, ARRAY[format('CREATE POLICY %I ON %s AS %s FOR %s TO %s%s%s',
             polname, polrelid::regclass, CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,
@@ -693,13 +1374,12 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_attachments(columns @extschema
             (SELECT string_agg(@extschema@._snowflake_role_sql(role), ', ') FROM unnest(polroles) AS role),
             ' USING (' || pg_get_expr(polqual, polrelid) || ')',
             ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')]
-        FROM pg_policy
+        FROM pg_policy WHERE (tableoid, oid) IN (TABLE dependent)
     )
     SELECT relation, format('DROP %s %s', upper(it.type), it.identity),
         statements || ARRAY(SELECT @extschema@._snowflake_label_sql(catalog, object))
     FROM attachment, pg_identify_object(catalog, object, 0) AS it
-    WHERE (catalog, object) IN (SELECT classid, objid FROM @extschema@._snowflake_dependents(columns, views))
-    ORDER BY object;
+    ORDER BY it.identity COLLATE "C", it.type;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_attachments(@extschema@._snowflake_column[], oid[])
     IS 'internal: the triggers, rules and policies that must go while columns are widened';
@@ -710,14 +1390,17 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_clashing_not_nulls(columns @ex
     RETURNS TABLE (alter_sql text, descendants bigint) LANGUAGE sql STABLE STRICT
     SET search_path = pg_catalog, pg_temp AS $$
     WITH not_null AS (
-        SELECT c AS col, conrelid, conname, conislocal, connoinherit, attname FROM unnest(columns) c
-        JOIN pg_constraint ON (contype, conrelid, conkey[1]) = ('n', relation, number)
-        JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
+        SELECT c AS col, own.* FROM unnest(columns) c, LATERAL (
+            SELECT conrelid, conname, conislocal, connoinherit, attname
+            FROM pg_constraint JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
+            WHERE (contype, conrelid, conkey[1]) = ('n', relation, number)
+                AND (SELECT relkind <> 'p' AND NOT relispartition AND (relhassubclass OR attinhcount > 0) FROM pg_class WHERE oid = relation)
+            OFFSET 0) AS own
     ), pair AS (
         SELECT parent.*, child.conislocal AND child.conname <> parent.conname AS clashes
         FROM not_null parent JOIN pg_inherits ON inhparent = parent.conrelid
         JOIN not_null child ON (child.conrelid, child.attname) = (inhrelid, parent.attname)
-        WHERE NOT parent.connoinherit AND (SELECT relkind FROM pg_class WHERE oid = inhparent) = 'r'
+        WHERE NOT parent.connoinherit
     )
     SELECT DISTINCT format('ALTER TABLE %s ALTER CONSTRAINT %I', conrelid::regclass, conname),
         (SELECT count(*) FROM @extschema@._snowflake_family(col))
@@ -726,8 +1409,136 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_clashing_not_nulls(@extschema@._snowflake_column[])
     IS 'internal: the not-null constraints that must not be inherited while columns are widened';
 
--- sql/common/migration/warnings.sql
--- Migration, part 3: what it cannot fix, and keys that lie too high.
+-- sql/common/migration/indexes.sql
+-- What ALTER COLUMN TYPE forgets about the indexes, constraints and statistics that it makes again.
+--
+-- It keeps most of a table's own. A partition's are made anew from its parent's, as if just created.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_indexes_on(columns @extschema@._snowflake_column[])
+    RETURNS SETOF oid LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT indexrelid FROM unnest(columns), LATERAL (SELECT * FROM pg_index WHERE indrelid = relation OFFSET 0) AS i
+    -- The columns of an expression or a predicate show only in pg_depend.
+    WHERE number = ANY (indkey) OR (SELECT count(*) > 0 FROM pg_depend
+        WHERE (classid, objid) = ('pg_class'::regclass, indexrelid) AND (refobjid, refobjsubid) = (relation, number));
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_indexes_on(@extschema@._snowflake_column[])
+    IS 'internal: the indexes that hold or mention these columns';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_index_statistics_sql(index oid) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER INDEX %s ALTER COLUMN %s SET STATISTICS %s', index::regclass, attnum, attstattarget)
+    FROM pg_attribute WHERE attrelid = index AND attstattarget >= 0 ORDER BY attnum;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_index_statistics_sql(oid)
+    IS 'internal: statements for the statistics targets of an index''s expressions';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_index_marks_sql(index oid) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE %s %s %I', indrelid::regclass, mark, relname)
+    FROM pg_index JOIN pg_class c ON c.oid = indexrelid,
+        LATERAL (VALUES (indisclustered, 'CLUSTER ON'), (indisreplident, 'REPLICA IDENTITY USING INDEX')) AS marks (is_set, mark)
+    WHERE indexrelid = index AND is_set
+    UNION ALL
+    SELECT @extschema@._snowflake_label_sql('pg_class'::regclass::oid, index);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_index_marks_sql(oid)
+    IS 'internal: statements for an index''s comment, and for what its table uses it as';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_statistics_sql(statistics oid) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER STATISTICS %s.%I %s', stxnamespace::regnamespace, stxname, setting)
+    FROM pg_statistic_ext, unnest(ARRAY['OWNER TO ' || stxowner::regrole, 'SET STATISTICS ' || nullif(stxstattarget, -1)]) AS setting
+    WHERE oid = statistics AND setting IS NOT NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_statistics_sql(oid)
+    IS 'internal: statements for the owner and the target of a statistics object';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_index_names_sql(root regclass, tables regclass[], names name[])
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH misnamed AS MATERIALIZED (
+        SELECT relid::oid AS index, relnamespace::regnamespace AS schema, wanted
+        FROM pg_partition_tree(root) JOIN pg_index ON indexrelid = relid JOIN pg_class c ON c.oid = relid
+        JOIN unnest(tables, names) AS old (tbl, wanted) ON tbl = indrelid
+        WHERE relname <> wanted
+    ), moved AS (
+        -- A name may have gone to another new index, whose own turn comes later.
+        SELECT index FROM misnamed
+        UNION
+        SELECT indexrelid FROM misnamed JOIN pg_class c ON (relname, relnamespace) = (wanted, schema)
+        JOIN pg_index ON indexrelid = c.oid WHERE relispartition
+    )
+    SELECT format('ALTER INDEX %s RENAME TO snowflake_id_%s', index::regclass, index)
+    FROM moved JOIN pg_class c ON c.oid = index WHERE relname <> 'snowflake_id_' || index
+    UNION ALL
+    SELECT format('ALTER INDEX %s.snowflake_id_%s RENAME TO %I', schema, index, wanted) FROM misnamed;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_index_names_sql(regclass, regclass[], name[])
+    IS 'internal: the statements of _snowflake_name_indexes()';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_name_indexes(root regclass, tables regclass[], names name[])
+    RETURNS void LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_index_names_sql(%s::regclass, %L::regclass[], %L::name[])',
+        '@extschema@', root::oid, tables, names));
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_name_indexes(regclass, regclass[], name[])
+    IS 'internal: a step of a plan, which gives the partitions of an index their old names';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_forgotten_sql(narrow @extschema@._snowflake_column[])
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE rebuilt AS MATERIALIZED (
+        SELECT c.*, c.oid::regclass::text COLLATE "C" AS named, pg_partition_root(c.oid) AS root,
+            (SELECT indrelid FROM pg_index WHERE indexrelid = index) AS tbl
+        FROM @extschema@._snowflake_indexes_on(narrow) AS index, LATERAL (SELECT * FROM pg_class WHERE oid = index OFFSET 0) AS c
+    ), dependent AS MATERIALIZED (
+        SELECT DISTINCT classid, objid FROM @extschema@._snowflake_dependents(narrow, '{}'::oid[])
+    ), inherited (oid, conrelid, conname, contype, root_name, parent) AS (
+        -- Climb to the constraint whose name the new one will get.
+        SELECT c.oid, conrelid, conname, contype, conname, conparentid
+        FROM dependent, LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c
+        WHERE classid = 'pg_constraint'::regclass AND (coninhcount > 0 OR conparentid <> 0)
+        UNION ALL
+        SELECT i.oid, i.conrelid, i.conname, i.contype, up.conname, up.conparentid
+        FROM inherited i, LATERAL (SELECT * FROM pg_constraint WHERE oid = parent OFFSET 0) AS up
+        -- The others stand for the partitions of a referenced table, and are internal.
+        WHERE up.conrelid <> i.conrelid
+    )
+    SELECT statement FROM (
+        SELECT 1, format('SELECT %s._snowflake_name_indexes(%L::regclass, %L::regclass[], %L::name[])', '@extschema@', root,
+            array_agg(tbl::regclass ORDER BY named), array_agg(relname ORDER BY named))
+        FROM rebuilt WHERE relispartition GROUP BY root
+        UNION ALL
+        SELECT 2, format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', conrelid::regclass, root_name, conname)
+        FROM inherited WHERE parent = 0 AND contype = 'f' AND conname <> root_name
+        UNION ALL
+        SELECT 3, @extschema@._snowflake_label_sql('pg_constraint'::regclass::oid, oid) FROM inherited WHERE parent = 0
+        UNION ALL
+        SELECT 3, @extschema@._snowflake_index_marks_sql(oid) FROM rebuilt WHERE relispartition
+        UNION ALL
+        -- PostgreSQL 15 gives them their parent's comment.
+        SELECT 3, format('COMMENT ON INDEX %s IS NULL', named) FROM rebuilt
+        WHERE obj_description(oid, 'pg_class') IS NULL AND obj_description(root, 'pg_class') IS NOT NULL
+        UNION ALL
+        SELECT place, format('ALTER INDEX %s %s', named, setting)
+        FROM rebuilt part, LATERAL (SELECT * FROM pg_class WHERE oid = part.root OFFSET 0) AS top, LATERAL (VALUES
+            (4, (SELECT 'RESET (' || string_agg(option_name, ', ') || ')' FROM pg_options_to_table(top.reloptions)
+                 WHERE part.reloptions IS DISTINCT FROM top.reloptions AND part.relkind = 'i')),
+            (5, (SELECT 'SET (' || @extschema@._snowflake_options_sql(part.reloptions) || ')'
+                 WHERE part.reloptions IS DISTINCT FROM top.reloptions AND part.relkind = 'i')),
+            (5, (SELECT format('SET TABLESPACE %I', spcname) FROM pg_tablespace t, pg_database WHERE datname = current_database()
+                 AND t.oid = coalesce(nullif(part.reltablespace, 0), dattablespace) AND part.reltablespace <> top.reltablespace))
+        ) AS settings (place, setting)
+        WHERE setting IS NOT NULL
+        UNION ALL
+        SELECT CASE WHEN relispartition THEN 7 ELSE 6 END, @extschema@._snowflake_index_statistics_sql(oid) FROM rebuilt
+        UNION ALL
+        SELECT 8, @extschema@._snowflake_statistics_sql(objid) FROM dependent WHERE classid = 'pg_statistic_ext'::regclass
+    ) AS statements (place, statement) ORDER BY place, statement COLLATE "C";
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_forgotten_sql(@extschema@._snowflake_column[])
+    IS 'internal: statements that put back what a change of these columns'' type loses';
+
+-- sql/common/migration/high_keys.sql
+-- Existing keys that lie above the next ID.
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_highest_key(key @extschema@._snowflake_column) RETURNS bigint
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
@@ -782,292 +1593,700 @@ $$;
 COMMENT ON FUNCTION @extschema@.snowflake_assert_after(bigint, @extschema@.snowflake_layout)
     IS 'fails unless this server can issue IDs, and they sort after this one';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_users(sequence oid) RETURNS SETOF @extschema@._snowflake_column
-    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT adrelid, adnum FROM pg_depend JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)
-    WHERE (refclassid, refobjid) = ('pg_class'::regclass, sequence);
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_assert_key(tbl regclass, col name, layout @extschema@.snowflake_layout)
+    RETURNS void LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    highest CONSTANT bigint := @extschema@._snowflake_ask(format(
+        'SELECT %1$s._snowflake_highest_key(%1$s._snowflake_key(%2$s::regclass, %3$L::name))::text', '@extschema@', tbl::oid, col));
+    hint text;
+BEGIN
+    PERFORM @extschema@.snowflake_assert_after(highest, layout);
+EXCEPTION WHEN object_not_in_prerequisite_state THEN
+    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+    RAISE object_not_in_prerequisite_state USING MESSAGE = format('cannot adopt %s.%I: %s', tbl, col, SQLERRM), HINT = hint;
+END
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_sequence_users(oid) IS 'internal: the columns whose defaults use a sequence';
+COMMENT ON FUNCTION @extschema@._snowflake_assert_key(regclass, name, @extschema@.snowflake_layout)
+    IS 'internal: a step of a plan, which fails unless new IDs sort after every committed key of a column';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_owned_sequences(key @extschema@._snowflake_column)
-    RETURNS TABLE (sequence regclass, is_identity boolean, is_shared boolean) LANGUAGE sql STABLE STRICT
-    SET search_path = pg_catalog, pg_temp AS $$
-    SELECT objid::regclass, deptype = 'i', EXISTS (
-        SELECT * FROM @extschema@._snowflake_sequence_users(objid) EXCEPT SELECT * FROM @extschema@._snowflake_family(key))
-    FROM pg_depend JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
-    WHERE (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, key.relation, key.number);
+-- sql/common/migration/function_warnings.sql
+-- The functions that a migration may break. A body in a string has no recorded dependencies, so this
+-- goes by the words in it.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_function_warnings(columns @extschema@._snowflake_column[], views oid[], sequences oid[])
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE routine AS MATERIALIZED (
+        SELECT p.oid, lower(proname) AS name, prosrc AS source,
+            (coalesce(proallargtypes, proargtypes::oid[]) || prorettype) && '{smallint, integer, smallint[], integer[]}'::regtype[]::oid[]
+                OR prosrc ~* '\m(int|integer|int4|smallint|int2)\M' AS has_narrow_type
+        FROM pg_proc p
+        WHERE p.oid >= 16384 AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
+    ), word AS MATERIALIZED (
+        SELECT oid, word, is_call FROM routine, @extschema@._snowflake_words(source)
+    ), call (caller, callee) AS MATERIALIZED (
+        SELECT word.oid, routine.oid FROM word JOIN routine ON name = word WHERE is_call
+        UNION
+        SELECT objid, refobjid FROM pg_depend WHERE (classid, refclassid) = ('pg_proc'::regclass, 'pg_proc'::regclass)
+    ), changed AS MATERIALIZED (
+        SELECT oid, lower(relname) AS name FROM pg_class WHERE oid IN (SELECT relation FROM unnest(columns))
+    ), triggered (oid) AS (
+        -- A trigger depends on its function, and on those in its WHEN clause.
+        SELECT refobjid FROM changed JOIN pg_trigger t ON tgrelid = changed.oid
+        JOIN pg_depend ON (classid, objid, refclassid) = ('pg_trigger'::regclass, t.oid, 'pg_proc'::regclass)
+        UNION
+        SELECT callee FROM triggered JOIN call ON caller = triggered.oid
+    ), near_table (oid) AS MATERIALIZED (
+        SELECT word.oid FROM word JOIN changed ON name = word
+    ), near_sequence (oid) AS (
+        SELECT word.oid FROM word JOIN pg_class c ON lower(relname) = word WHERE c.oid = ANY (sequences)
+        UNION
+        SELECT oid FROM word JOIN near_table USING (oid) WHERE word IN ('pg_get_serial_sequence', 'lastval') AND sequences <> '{}'
+    ), given_keys (oid) AS (
+        SELECT oid FROM near_table
+        UNION
+        -- Those that a view, a check, an index or a policy calls beside the column.
+        SELECT used.refobjid FROM @extschema@._snowflake_dependents(columns, views) AS dependent
+        JOIN pg_depend used ON (used.classid, used.objid, used.refclassid) = (dependent.classid, dependent.objid, 'pg_proc'::regclass)
+    ), ranked AS (
+        SELECT oid::regprocedure::text AS signature, has_narrow_type, CASE
+            WHEN oid IN (SELECT oid FROM triggered) THEN 1
+            WHEN oid IN (SELECT oid FROM near_sequence) THEN 2
+            WHEN oid IN (SELECT oid FROM given_keys) AND has_narrow_type THEN 3
+        END AS rank
+        FROM routine
+    )
+    SELECT @extschema@._snowflake_listing(heading, array_agg(signature ORDER BY NOT has_narrow_type, signature))
+    FROM ranked JOIN (VALUES
+        (1, 'Triggers on these tables reach these functions, which can fail even for old keys if they expect an integer'),
+        (2, 'These functions use the old sequence'),
+        (3, 'These functions meet the key and have integer arguments, results or variables, which new keys do not fit')
+    ) AS headings (rank, heading) USING (rank)
+    GROUP BY rank, heading ORDER BY rank;
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_owned_sequences(@extschema@._snowflake_column)
-    IS 'internal: the sequences that a column owns, and whether other tables use them';
+COMMENT ON FUNCTION @extschema@._snowflake_function_warnings(@extschema@._snowflake_column[], oid[], oid[])
+    IS 'internal: the functions to look at, each named once, most urgent first';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_warnings(key @extschema@._snowflake_column) RETURNS text
-    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    WITH linked AS MATERIALIZED (
-        SELECT attrelid, attnum, attname FROM @extschema@._snowflake_linked(key)
-        JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
-    ), family AS MATERIALIZED (
-        SELECT * FROM @extschema@._snowflake_family(key)
-    ), likely_name (name) AS (
-        SELECT lower(attname) FROM linked
+-- sql/common/migration/warnings.sql
+-- What a migration cannot fix. Each warning is made once for a whole request, however many keys it has.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_loose_columns(keys @extschema@._snowflake_column[], linked @extschema@._snowflake_column[])
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH likely_name (name) AS MATERIALIZED (
+        SELECT lower(attname) FROM unnest(linked) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
         UNION
         SELECT lower(stem || glue || attname)
-        FROM pg_attribute JOIN pg_class c ON c.oid = attrelid, unnest(ARRAY['_', '']) AS glue, unnest(ARRAY[
-            relname::text, regexp_replace(relname, 's$', ''), regexp_replace(relname, 'es$', ''), regexp_replace(relname, 'ies$', 'y')
-        ]) AS stem
-        WHERE (attrelid, attnum) = (key.relation, key.number)
+        FROM unnest(keys) JOIN pg_attribute ON (attrelid, attnum) = (relation, number) JOIN pg_class c ON c.oid = attrelid,
+            unnest(ARRAY['_', '']) AS glue, unnest(ARRAY[
+                relname::text, regexp_replace(relname, 's$', ''), regexp_replace(relname, 'es$', ''), regexp_replace(relname, 'ies$', 'y')
+            ]) AS stem
+    ), narrow AS MATERIALIZED (
+        SELECT attrelid, attnum, attname, lower(attname) AS name, type
+        FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_type t ON t.oid = atttypid,
+            LATERAL (SELECT CASE typtype WHEN 'd' THEN @extschema@._snowflake_base_type(atttypid) ELSE atttypid END::regtype::text) AS base (type)
+        WHERE relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND NOT pg_is_other_temp_schema(relnamespace)
+            AND attnum > 0 AND NOT attisdropped AND attinhcount = 0 AND attidentity = ''
+            AND rtrim(type, '[]') IN ('smallint', 'integer')
     )
-    SELECT nullif(concat_ws(E'\n',
-        @extschema@._snowflake_listing(
-            'These narrow columns have no foreign key and stay as they are; widen any that hold this key'::text, ARRAY(
-            SELECT format('%s.%I', attrelid::regclass, attname)
-            FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
-            WHERE lower(attname) IN (SELECT name FROM likely_name) AND NOT attisdropped AND attinhcount = 0
-                AND relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND attidentity = ''
-                AND @extschema@._snowflake_base_type(atttypid)::text IN ('smallint', 'integer')
-                AND (attrelid, attnum) NOT IN (SELECT l.attrelid, l.attnum FROM linked l)
-                AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = attrelid AND attnum = ANY (conkey))
-                AND NOT EXISTS (SELECT FROM pg_attrdef
-                    WHERE (adrelid, adnum) = (attrelid, attnum) AND starts_with(pg_get_expr(adbin, adrelid), 'nextval('))
-            ORDER BY 1)),
-        @extschema@._snowflake_listing('These columns go on using the old sequence'::text, ARRAY(
-            SELECT DISTINCT format('%s.%I', attrelid::regclass, attname)
-            FROM pg_attrdef d JOIN pg_depend ON (classid, objid, refclassid) = ('pg_attrdef'::regclass, d.oid, 'pg_class'::regclass)
-            JOIN pg_sequence ON seqrelid = refobjid, @extschema@._snowflake_sequence_users(seqrelid) AS other
-            JOIN pg_attribute ON (attrelid, attnum) = (other.relation, other.number)
-            WHERE (adrelid, adnum) = (key.relation, key.number) AND (attrelid, attnum) NOT IN (SELECT * FROM family)
-            ORDER BY 1)),
-        @extschema@._snowflake_listing('These checks must let 19-digit keys pass'::text, ARRAY(
-            SELECT format('%I on %s', conname, conrelid::regclass)
-            FROM pg_constraint JOIN linked ON conrelid = attrelid AND attnum = ANY (conkey)
-            WHERE contype = 'c' AND conislocal ORDER BY 1)),
-        @extschema@._snowflake_listing(
-            'These tables are partitioned by the key, and need partitions for the new IDs'::text, ARRAY(
-            SELECT partrelid::regclass::text
-            FROM pg_partitioned_table JOIN linked ON partrelid = attrelid AND attnum = ANY (partattrs)
-            WHERE partstrat <> 'h' ORDER BY 1))
-    ), '');
+    SELECT format('%s.%I', attrelid::regclass, attname) FROM narrow, LATERAL (SELECT CASE
+        WHEN name IN (SELECT name FROM likely_name) THEN 1
+        -- These hold the key of any table: a polymorphic association, or an audit trail.
+        WHEN name ~ '^(object|row|record|entity)_?(id|pk)$' THEN 2
+        WHEN name ~ '.id$' AND EXISTS (SELECT FROM pg_attribute sibling WHERE sibling.attrelid = narrow.attrelid
+            AND lower(sibling.attname) IN (left(name, -2) || 'type', left(name, -2) || 'type_id')) THEN 2
+        WHEN type LIKE '%[]' THEN 3
+    END) AS guess (rank)
+    WHERE rank IS NOT NULL AND (attrelid, attnum) NOT IN (SELECT relation, number FROM unnest(linked))
+        AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = attrelid AND attnum = ANY (conkey))
+        AND NOT EXISTS (SELECT FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum) AND adbin::text LIKE '{FUNCEXPR %:funcid 1574 %')
+        AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, attrelid, 'e'))
+    ORDER BY rank, 1;
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_key_warnings(@extschema@._snowflake_column)
-    IS 'internal: what a key''s new values may break';
+COMMENT ON FUNCTION @extschema@._snowflake_loose_columns(@extschema@._snowflake_column[], @extschema@._snowflake_column[])
+    IS 'internal: the narrow columns that may hold these keys with no foreign key, likeliest first';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_dimensions(columns @extschema@._snowflake_column[]) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- Only a superuser's view: anyone else's could run code as our caller.
+    IF EXISTS (SELECT FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_roles r ON r.oid = relowner
+        WHERE (nspname, relname) = ('timescaledb_information', 'dimensions') AND rolsuper AND has_schema_privilege(n.oid, 'USAGE'))
+    THEN
+        RETURN QUERY
+            SELECT format('%s.%I', attrelid::regclass, attname)
+            FROM unnest(columns) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
+            JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
+            JOIN timescaledb_information.dimensions d ON (hypertable_schema, hypertable_name, column_name) = (nspname, relname, attname)
+            WHERE d.integer_interval IS NOT NULL ORDER BY 1;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_dimensions(@extschema@._snowflake_column[])
+    IS 'internal: those of these columns by whose ranges TimescaleDB makes chunks';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_value_warnings(new_keys @extschema@._snowflake_column[]) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c FROM unnest(new_keys) AS key, @extschema@._snowflake_linked(key) AS c);
+BEGIN
+    RETURN NEXT @extschema@._snowflake_listing('These checks must let 19-digit keys pass'::text, ARRAY(
+        SELECT DISTINCT format('%I on %s', conname, conrelid::regclass)
+        FROM unnest(linked) JOIN pg_constraint ON conrelid = relation AND number = ANY (conkey)
+        WHERE contype = 'c' AND conislocal ORDER BY 1));
+    RETURN NEXT @extschema@._snowflake_listing('These tables are partitioned by the key, and need partitions for the new IDs'::text, ARRAY(
+        SELECT DISTINCT partrelid::regclass::text
+        FROM unnest(linked) JOIN pg_partitioned_table ON partrelid = relation AND number = ANY (partattrs)
+        WHERE partstrat <> 'h' ORDER BY 1));
+    RETURN NEXT @extschema@._snowflake_listing('These are TimescaleDB dimensions. Raise the chunk interval with set_chunk_time_interval() '
+        || 'to about a day of IDs, or each new row will get a chunk of its own', ARRAY(SELECT @extschema@._snowflake_dimensions(linked)));
+    RETURN NEXT @extschema@._snowflake_listing('These columns will no longer refuse values that an INSERT supplies'::text, ARRAY(
+        SELECT format('%s.%I', attrelid::regclass, attname)
+        FROM unnest(new_keys) JOIN pg_attribute ON (attrelid, attnum) = (relation, number) WHERE attidentity = 'a' ORDER BY 1));
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_value_warnings(@extschema@._snowflake_column[])
+    IS 'internal: what the new, large values of these keys may break';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_widening_warnings(columns @extschema@._snowflake_column[]) RETURNS text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    WITH widened AS MATERIALIZED (
-        SELECT attrelid, relname, attname, atttypid FROM unnest(columns)
-        JOIN pg_attribute ON (attrelid, attnum) = (relation, number) JOIN pg_class c ON c.oid = attrelid
-    )
     SELECT concat_ws(E'\n',
         'Widen the field in the application too. With a 32-bit model field, such as Django''s AutoField, '
             || 'lookups of new keys silently find nothing.',
-        @extschema@._snowflake_listing(
-            'These functions take or return the old type, and fail if given a new key'::text, ARRAY(
-            SELECT p.oid::regprocedure::text FROM pg_proc p
-            WHERE p.oid >= 16384
-                AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
-                AND EXISTS (SELECT FROM widened JOIN pg_type t ON t.oid = atttypid
-                    WHERE ARRAY[t.oid, t.typarray] && (coalesce(proallargtypes, proargtypes::oid[]) || prorettype))
-            -- Those that name a widened table come first.
-            ORDER BY EXISTS (SELECT FROM widened WHERE strpos(lower(prosrc), lower(relname)) > 0) DESC, 1)),
+        'Recycle your connection pools afterwards: prepared statements keep the old type of their parameters and results, and fail.',
         @extschema@._snowflake_listing('Widen the columns first on the subscribers of these publications'::text, ARRAY(
             SELECT DISTINCT quote_ident(pubname) FROM pg_publication_tables
-            WHERE format('%I.%I', schemaname, tablename) IN (SELECT attrelid::regclass::text FROM widened) ORDER BY 1)));
+            WHERE format('%I.%I', schemaname, tablename) IN (SELECT relation::regclass::text FROM unnest(columns)) ORDER BY 1)))
+    WHERE columns <> '{}';
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_widening_warnings(@extschema@._snowflake_column[])
     IS 'internal: what widening columns may break';
 
--- sql/common/migration/adopt.sql
--- Migration, part 4: the plan, running it, and going back.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_rewrite_warning(rewritten @extschema@._snowflake_column) RETURNS text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('This rewrites %s: %s with its indexes.', rewritten.relation::regclass,
+        pg_size_pretty(sum(pg_total_relation_size(relation))))
+    FROM @extschema@._snowflake_family(rewritten);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_rewrite_warning(@extschema@._snowflake_column)
+    IS 'internal: the size of a rewrite, with all partitions and children';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_steps(key @extschema@._snowflake_column, layout @extschema@.snowflake_layout)
-    RETURNS TABLE (sql text, lock text, rewrites boolean, warning text)
-    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_warnings(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
+    RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    scope record := @extschema@._snowflake_scope(tables, columns, layout, adopts);
+    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c FROM unnest(scope.keys) AS key, @extschema@._snowflake_linked(key) AS c);
+    retired oid[];
+    shared oid[];
+BEGIN
+    SELECT coalesce(array_agg(sequence) FILTER (WHERE NOT is_shared), '{}'), coalesce(array_agg(sequence) FILTER (WHERE is_shared), '{}')
+    INTO retired, shared FROM @extschema@._snowflake_old_sequences(scope.adopted, scope.replaced);
+    RETURN nullif(array_to_string(
+        ARRAY(SELECT @extschema@._snowflake_function_warnings(scope.narrow || scope.replaced, scope.views, retired || shared))
+        || @extschema@._snowflake_listing('These narrow columns have no foreign key and stay as they are; '
+            || 'call snowflake_widen() for any that hold this key', ARRAY(
+            SELECT @extschema@._snowflake_loose_columns(scope.keys, linked) WHERE scope.narrow || scope.replaced <> '{}'))
+        || @extschema@._snowflake_listing('currval() will give the keys of other tables. These columns go on using the old sequence'::text, ARRAY(
+            SELECT DISTINCT format('%s.%I', attrelid::regclass, attname)
+            FROM @extschema@._snowflake_sequence_uses(shared) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
+            WHERE (attrelid, attnum) NOT IN (SELECT * FROM unnest(scope.replaced)) ORDER BY 1))
+        || ARRAY(SELECT @extschema@._snowflake_value_warnings(scope.new_keys))
+        || CASE WHEN retired <> '{}' THEN 'The old sequence is retired: nextval() and currval() of it will fail.' END
+        || CASE WHEN retired || shared <> '{}' THEN 'A bare lastval(), as in PDO''s lastInsertId(), may silently give the '
+            || 'value of another table''s sequence. Use INSERT ... RETURNING.' END
+        || @extschema@._snowflake_widening_warnings(scope.narrow),
+        E'\n'), '');
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_warnings(regclass[], name[], @extschema@.snowflake_layout, boolean)
+    IS 'internal: all that a request leaves to the caller, most urgent first';
+
+-- sql/common/migration/steps.sql
+-- The steps of a migration, phase by phase. All of this only reads, and sorts by name rather than
+-- by OID, so that equal schemas give equal plans.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_take_down_steps(narrow @extschema@._snowflake_column[], views oid[])
+    RETURNS TABLE (sql text, warning text) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT drop_sql, NULL FROM @extschema@._snowflake_attachments(narrow, views)
+    UNION ALL
+    (SELECT format('DROP %sVIEW %s', CASE relkind WHEN 'm' THEN 'MATERIALIZED ' END, view::regclass),
+        CASE WHEN EXISTS (SELECT FROM aclexplode(relacl) WHERE grantor <> relowner)
+            THEN format('Privileges on %s that others granted will be granted again by its owner.', view::regclass) END
+     FROM unnest(views) WITH ORDINALITY AS v (view, place) JOIN pg_class ON oid = view ORDER BY place DESC);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_take_down_steps(@extschema@._snowflake_column[], oid[])
+    IS 'internal: drops the views, triggers, rules and policies that name narrow columns';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_put_back_steps(narrow @extschema@._snowflake_column[], views oid[])
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    (SELECT statement FROM unnest(views) WITH ORDINALITY AS v (view, place),
+        @extschema@._snowflake_view_sql(view) WITH ORDINALITY AS s (statement, part)
+     ORDER BY place, part)
+    UNION ALL
+    SELECT unnest(create_sql) FROM @extschema@._snowflake_attachments(narrow, views);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_put_back_steps(@extschema@._snowflake_column[], oid[])
+    IS 'internal: makes again what _snowflake_take_down_steps() drops';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_rewrite_steps(narrow @extschema@._snowflake_column[], tables regclass[])
+    RETURNS TABLE (sql text, rewritten @extschema@._snowflake_column) LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT alter_sql || ' NO INHERIT', NULL::@extschema@._snowflake_column
+        FROM @extschema@._snowflake_clashing_not_nulls(narrow) ORDER BY descendants DESC, alter_sql COLLATE "C";
+    -- One statement, and so one rewrite, for each table; those of the keys come first.
+    RETURN QUERY
+        SELECT format('ALTER TABLE %s %s', relation::regclass, string_agg(
+                format('ALTER COLUMN %I TYPE bigint%s', attname, CASE WHEN atttypid::regtype::text LIKE '%[]' THEN '[]' END),
+                ', ' ORDER BY attnum)),
+            (relation, min(attnum))::@extschema@._snowflake_column
+        FROM unnest(narrow), LATERAL (SELECT * FROM pg_attribute WHERE (attrelid, attnum) = (relation, number) OFFSET 0) AS a
+        WHERE attinhcount = 0 GROUP BY relation ORDER BY relation <> ALL (tables), relation::regclass::text COLLATE "C";
+    RETURN QUERY SELECT alter_sql || ' INHERIT', NULL::@extschema@._snowflake_column
+        FROM @extschema@._snowflake_clashing_not_nulls(narrow) ORDER BY descendants, alter_sql COLLATE "C";
+    RETURN QUERY SELECT @extschema@._snowflake_forgotten_sql(narrow), NULL::@extschema@._snowflake_column;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_rewrite_steps(@extschema@._snowflake_column[], regclass[])
+    IS 'internal: widens columns by rewriting their tables';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_target_layout(key @extschema@._snowflake_column, layout @extschema@.snowflake_layout)
+    RETURNS @extschema@.snowflake_layout LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(layout, @extschema@.snowflake_layout_of(attrelid::regclass, attname), 'twitter')
+    FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_target_layout(@extschema@._snowflake_column, @extschema@.snowflake_layout)
+    IS 'internal: the layout that was asked for, or else the column''s own';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_high_key_steps(new_keys @extschema@._snowflake_column[], layout @extschema@.snowflake_layout, explains boolean)
+    RETURNS TABLE (sql text, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('SELECT %1$s._snowflake_assert_key(%2$L::regclass, %3$L::name, %4$L::%1$s.snowflake_layout)',
+            '@extschema@', attrelid::regclass, attname, target),
+        CASE WHEN highest >= @extschema@._snowflake_reachable_id(target) THEN
+            format('Existing key %s lies above the next ID, so this step will fail. %s', highest, @extschema@._snowflake_high_key_cure(highest, target))
+        END
+    FROM unnest(new_keys) WITH ORDINALITY AS k (relation, number, place) JOIN pg_attribute ON (attrelid, attnum) = (relation, number),
+        LATERAL (SELECT @extschema@._snowflake_target_layout(key, layout), CASE WHEN explains THEN @extschema@._snowflake_highest_key(key) END
+            FROM (VALUES ((relation, number)::@extschema@._snowflake_column)) AS one (key) OFFSET 0) AS facts (target, highest)
+    ORDER BY place;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_high_key_steps(@extschema@._snowflake_column[], @extschema@.snowflake_layout, boolean)
+    IS 'internal: checks that new IDs will sort after the existing keys';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_steps(
+    new_keys @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[], layout @extschema@.snowflake_layout
+) RETURNS TABLE (sql text, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT statement, note FROM (
+        -- An identity must go before there can be a default, and a default before its sequence can.
+        SELECT CASE WHEN is_identity THEN 1 ELSE 3 END,
+            CASE WHEN NOT is_shared
+                THEN format('SELECT %s._snowflake_retire(%L::regclass, %L::regclass, %L::name)', '@extschema@', sequence::regclass, tbl, col)
+                -- Or dropping this table would take the sequence from the others.
+                ELSE format('ALTER SEQUENCE %s OWNED BY NONE', sequence::regclass)
+            END, NULL
+        FROM @extschema@._snowflake_old_sequences(adopted, replaced) WHERE is_owned OR NOT is_shared
+        UNION ALL
+        SELECT 2, format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s', attrelid::regclass, attname, coalesce(
+                -- If only some children lack it, the parent's own default stays as it is.
+                (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum) AND EXISTS (
+                    SELECT FROM @extschema@._snowflake_default_layouts(attrelid, attnum) AS used
+                    WHERE layout IS NULL OR used OPERATOR(@extschema@.=) layout)),
+                format('%1$s.snowflake_nextval(%2$L::%1$s.snowflake_layout)', '@extschema@', target))),
+            CASE WHEN former OPERATOR(@extschema@.<>) target
+                THEN format('The existing keys of %s.%I have layout %s, and will decode wrongly as %s.', attrelid::regclass, attname, former, target)
+            END
+        FROM unnest(new_keys) AS key JOIN pg_attribute ON (attrelid, attnum) = (key.relation, key.number),
+            @extschema@._snowflake_target_layout(key, layout) AS target, @extschema@.snowflake_layout_of(attrelid::regclass, attname) AS former
+    ) AS steps (place, statement, note) ORDER BY place, statement COLLATE "C";
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_default_steps(@extschema@._snowflake_column[], @extschema@._snowflake_column[], @extschema@._snowflake_column[], @extschema@.snowflake_layout)
+    IS 'internal: gives keys their new default, and retires their sequences';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_subject(tables regclass[], columns name[], adopts boolean) RETURNS text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN adopts THEN 'adopt ' ELSE 'widen ' END
+        || CASE cardinality(tables) WHEN 1 THEN format('%s.%I', tables[1], columns[1]) ELSE cardinality(tables) || ' keys' END;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_subject(regclass[], name[], boolean) IS 'internal: a request in words';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_offline_steps(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean, explains boolean
+) RETURNS TABLE (sql text, lock text, rewrites boolean, warning text) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     exclusive CONSTANT text := 'ACCESS EXCLUSIVE';
-    tbl CONSTANT regclass := key.relation;
-    col CONSTANT name := (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number));
-    layout_sql CONSTANT text := format('%L::%s.snowflake_layout', layout, '@extschema@');
-    narrow CONSTANT @extschema@._snowflake_column[] := ARRAY(
-        SELECT c FROM @extschema@._snowflake_linked(key) c JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
-        WHERE @extschema@._snowflake_base_type(atttypid)::text IN ('smallint', 'integer'));
-    views CONSTANT oid[] := @extschema@._snowflake_views_on(narrow);
-    needs_default CONSTANT boolean := EXISTS (
-        SELECT FROM @extschema@._snowflake_family(key) WHERE NOT EXISTS (
-            SELECT FROM @extschema@._snowflake_default_layouts(relation, number) AS used
-            WHERE used OPERATOR(@extschema@.=) layout));
-    obstacles text;
-    highest bigint;
+    scope record := @extschema@._snowflake_scope(tables, columns, layout, adopts);
+    narrow CONSTANT @extschema@._snowflake_column[] := scope.narrow;
+    views CONSTANT oid[] := scope.views;
 BEGIN
-    IF narrow = '{}' AND NOT needs_default THEN
-        RETURN;
-    END IF;
-    obstacles := @extschema@._snowflake_listing(format('cannot adopt %s.%I', tbl, col), ARRAY(
-        SELECT @extschema@._snowflake_obstacles(narrow, views)
-        UNION
-        SELECT format('other tables use its identity sequence %s', sequence)
-        FROM @extschema@._snowflake_family(key) member, @extschema@._snowflake_owned_sequences(member)
-        WHERE is_identity AND is_shared
-        ORDER BY 1));
-    PERFORM @extschema@._snowflake_require(obstacles IS NULL, '0A000'::text, rtrim(obstacles, '.'),
-        'Nothing was changed. Remove or widen these by hand, adopt the key, and then put them back.'::text);
-    PERFORM @extschema@._snowflake_require_owner(touched) FROM (
-        SELECT relation FROM unnest(narrow)
-        UNION SELECT relation FROM @extschema@._snowflake_family(key)
-        UNION SELECT relation FROM @extschema@._snowflake_attachments(narrow, views)
-        UNION SELECT unnest(views)
-    ) AS relations (touched);
+    PERFORM @extschema@._snowflake_refuse_obstacles(@extschema@._snowflake_subject(tables, columns, adopts), narrow, views, scope.replaced, scope.adopted);
 
-    highest := @extschema@._snowflake_highest_key(key);
-    RETURN QUERY SELECT
-        format('SELECT %s.snowflake_assert_after(max(%I)::bigint, %s) FROM %s', '@extschema@', col, layout_sql, tbl),
-        'ACCESS SHARE', false, nullif(concat_ws(E'\n',
-            CASE WHEN highest >= @extschema@._snowflake_reachable_id(layout) THEN
-                format('Existing key %s lies above the next ID, so this step will fail. %s',
-                    highest, @extschema@._snowflake_high_key_cure(highest, layout))
-            END,
-            @extschema@._snowflake_key_warnings(key)), '');
-
-    RETURN QUERY SELECT drop_sql, exclusive, false, NULL FROM @extschema@._snowflake_attachments(narrow, views);
+    RETURN QUERY SELECT s.sql, 'ACCESS SHARE', false, s.warning FROM @extschema@._snowflake_high_key_steps(scope.new_keys, layout, explains) s;
+    RETURN QUERY SELECT s.sql, exclusive, false, s.warning FROM @extschema@._snowflake_take_down_steps(narrow, views) s;
     RETURN QUERY
-        SELECT format('DROP %sVIEW %s', CASE relkind WHEN 'm' THEN 'MATERIALIZED ' END, view::regclass), exclusive, false,
-            CASE WHEN EXISTS (SELECT FROM aclexplode(relacl) WHERE grantor <> relowner)
-                THEN 'Privileges on it that others granted will be granted again by its owner.' END
-        FROM unnest(views) WITH ORDINALITY AS v (view, place) JOIN pg_class ON oid = view ORDER BY place DESC;
-
-    -- Before PostgreSQL 17, a partition may have an identity of its own.
+        SELECT s.sql, exclusive, rewritten IS NOT NULL, CASE WHEN explains THEN @extschema@._snowflake_rewrite_warning(rewritten) END
+        FROM @extschema@._snowflake_rewrite_steps(narrow, tables) s;
+    -- PostgreSQL widens an identity's sequence by itself.
+    RETURN QUERY SELECT format('ALTER SEQUENCE %s AS bigint', sequence::regclass), 'SHARE ROW EXCLUSIVE', false, NULL
+        FROM @extschema@._snowflake_narrow_sequences(narrow, scope.adopted) WHERE NOT is_identity;
+    RETURN QUERY SELECT s.sql, exclusive, false, s.warning
+        FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, layout) s;
+    RETURN QUERY SELECT @extschema@._snowflake_put_back_steps(narrow, views), exclusive, false, NULL;
     RETURN QUERY
-        SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', relation::regclass, col), exclusive, false,
-            CASE attidentity WHEN 'a' THEN 'The column will no longer refuse values that an INSERT supplies.' END
-        FROM @extschema@._snowflake_family(key) member JOIN pg_attribute ON (attrelid, attnum) = (relation, number),
-            @extschema@._snowflake_owned_sequences(member)
-        WHERE is_identity ORDER BY relation;
-
-    RETURN QUERY SELECT alter_sql || ' NO INHERIT', exclusive, false, NULL
-        FROM @extschema@._snowflake_clashing_not_nulls(narrow) ORDER BY descendants DESC, 1;
-    -- One statement, and so one rewrite, for each table; the key's own comes first.
-    RETURN QUERY
-        SELECT format('ALTER TABLE %s %s', relation::regclass,
-                string_agg(format('ALTER COLUMN %I TYPE bigint', attname), ', ' ORDER BY attnum)), exclusive, true,
-            CASE WHEN row_number() OVER (ORDER BY relation <> tbl, relation) = 1
-                THEN @extschema@._snowflake_widening_warnings(narrow) END
-        FROM unnest(narrow) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
-        WHERE attinhcount = 0 GROUP BY relation ORDER BY relation <> tbl, relation;
-    RETURN QUERY SELECT alter_sql || ' INHERIT', exclusive, false, NULL
-        FROM @extschema@._snowflake_clashing_not_nulls(narrow) ORDER BY descendants, 1;
-
-    IF needs_default THEN
-        RETURN QUERY SELECT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.snowflake_nextval(%s)',
-            tbl, col, '@extschema@', layout_sql), exclusive, false, NULL;
-        -- Or dropping this table would take the sequence from the others.
-        RETURN QUERY SELECT format('ALTER SEQUENCE %s OWNED BY NONE', sequence), 'SHARE ROW EXCLUSIVE', false, NULL
-            FROM @extschema@._snowflake_owned_sequences(key) WHERE is_shared;
-    END IF;
-
-    RETURN QUERY
-        SELECT statement, exclusive, false, NULL FROM unnest(views) WITH ORDINALITY AS v (view, place),
-            @extschema@._snowflake_view_sql(view) WITH ORDINALITY AS s (statement, part)
-        ORDER BY place, part;
-    RETURN QUERY SELECT unnest(create_sql), exclusive, false, NULL FROM @extschema@._snowflake_attachments(narrow, views);
-    RETURN QUERY
-        SELECT format('REFRESH MATERIALIZED VIEW %s', view::regclass), exclusive, true,
-            'It will show the present data, not that of its last refresh.'
+        SELECT format('REFRESH MATERIALIZED VIEW %s', view::regclass), exclusive, true, CASE WHEN explains THEN
+            format('%s (%s) will show the present data, not that of its last refresh.',
+                view::regclass, pg_size_pretty(pg_total_relation_size(view))) END
         FROM unnest(views) WITH ORDINALITY AS v (view, place) JOIN pg_class ON oid = view
         WHERE relkind = 'm' AND relispopulated ORDER BY place;
     -- A change of type discards the column's statistics.
     RETURN QUERY
-        SELECT format('ANALYZE %s', relation::regclass), 'SHARE UPDATE EXCLUSIVE', false, NULL
-        FROM unnest(narrow) JOIN pg_class ON oid = relation WHERE NOT relispartition GROUP BY relation ORDER BY relation;
+        SELECT DISTINCT format('ANALYZE %s', relation::regclass) COLLATE "C", 'SHARE UPDATE EXCLUSIVE', false, NULL
+        FROM unnest(narrow) WHERE NOT (SELECT relispartition FROM pg_class WHERE oid = relation) ORDER BY 1;
 END
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_steps(@extschema@._snowflake_column, @extschema@.snowflake_layout)
-    IS 'internal: the steps of a migration, in order';
+COMMENT ON FUNCTION @extschema@._snowflake_offline_steps(regclass[], name[], @extschema@.snowflake_layout, boolean, boolean)
+    IS 'internal: the steps that follow the locks; with explains, also the warnings that are costly to find';
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_migration_plan(
-    tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT 'twitter'
-) RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
-    SELECT @extschema@._snowflake_require(layout IS NOT NULL, '22023'::text, 'layout must not be null'::text,
-        'Pass a layout, or leave it out.'::text);
-    SELECT s.ordinality::integer, s.sql || ';', s.lock, s.rewrites, s.warning
-    FROM @extschema@._snowflake_steps(@extschema@._snowflake_key(tbl, col), layout) WITH ORDINALITY AS s
+-- sql/common/migration/plan.sql
+-- A plan, and running it.
+--
+-- A plan is made without locks. Its first step takes them all, makes the plan again, and refuses to
+-- go on unless the two are the same. That holds alike for a saved plan and for snowflake_adopt().
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_request_sql(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
+    RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('%L::regclass[], %L::name[], %L::%s.snowflake_layout, %s', tables, columns, layout, '@extschema@', adopts::text);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_request_sql(regclass[], name[], @extschema@.snowflake_layout, boolean)
+    IS 'internal: a request as the arguments of a call';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_relations_sql(request_sql text) RETURNS text LANGUAGE sql IMMUTABLE STRICT
+    RETURN format('SELECT relations::text FROM %s._snowflake_scope(%s)', '@extschema@', request_sql);
+COMMENT ON FUNCTION @extschema@._snowflake_relations_sql(text) IS 'internal: the query for what a request must lock';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_fingerprint(statements text[]) RETURNS text LANGUAGE sql IMMUTABLE STRICT
+    RETURN to_hex(hashtextextended(array_to_string(statements, '; ') COLLATE "C", 0));
+COMMENT ON FUNCTION @extschema@._snowflake_fingerprint(text[]) IS 'internal: tells one list of statements from another';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_require_current_constraints(relations oid[]) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    versions_sql CONSTANT text := format(
+        'SELECT array_agg(ctid ORDER BY ctid)::text FROM pg_constraint WHERE conrelid = ANY (%L::oid[])', relations);
+    seen text;
+BEGIN
+    -- PostgreSQL reads a constraint's definition with the transaction's snapshot, even to make it again.
+    EXECUTE versions_sql INTO seen;
+    PERFORM @extschema@._snowflake_require(seen IS NOT DISTINCT FROM @extschema@._snowflake_ask(versions_sql), '40001'::text,
+        'constraints of these tables have changed since this transaction began'::text,
+        'Nothing was changed. Retry in a new transaction.'::text);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_require_current_constraints(oid[])
+    IS 'internal: fails if the transaction''s snapshot shows outdated constraints on these tables';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_verify(request_sql text, fingerprint text) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM @extschema@._snowflake_require(
+        fingerprint = @extschema@._snowflake_ask(format(
+            'SELECT %1$s._snowflake_fingerprint(ARRAY(SELECT sql FROM %1$s._snowflake_offline_steps(%2$s, false)))', '@extschema@', request_sql)),
+        '40001'::text, 'the schema has changed since this plan was made'::text,
+        'Nothing was changed. Make the plan again, and retry.'::text);
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        PERFORM @extschema@._snowflake_require_current_constraints(@extschema@._snowflake_ask(@extschema@._snowflake_relations_sql(request_sql))::oid[]);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_verify(text, text)
+    IS 'internal: fails unless a request still has the plan with this fingerprint';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_begin(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean, fingerprint text,
+    -- As a default, this is evaluated with the caller's settings, which the later steps will have too.
+    reads_plans_right boolean DEFAULT current_setting('standard_conforming_strings')::boolean
+        AND current_setting('array_nulls')::boolean AND current_setting('xmloption') = 'content'
+) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    request_sql CONSTANT text := @extschema@._snowflake_request_sql(tables, columns, layout, adopts);
+BEGIN
+    PERFORM @extschema@._snowflake_require(reads_plans_right, '55000'::text,
+        'the settings of this session would alter the definitions in this plan'::text,
+        'First run: SET standard_conforming_strings = on; SET array_nulls = on; SET xmloption = content;'::text);
+    PERFORM @extschema@._snowflake_with_locks(@extschema@._snowflake_relations_sql(request_sql), 'ACCESS EXCLUSIVE'::text, interval '400 ms',
+        format('SELECT %s._snowflake_verify(%L::text, %L::text)', '@extschema@', request_sql, fingerprint));
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_begin(regclass[], name[], @extschema@.snowflake_layout, boolean, text, boolean)
+    IS 'internal: the first step of a plan, which takes all locks and checks that the plan still holds';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_plan(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
+    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH later AS MATERIALIZED (
+        SELECT * FROM @extschema@._snowflake_offline_steps(tables, columns, layout, adopts, true) WITH ORDINALITY
+    )
+    SELECT 1, format('SELECT %s._snowflake_begin(%s, %L::text);', '@extschema@', @extschema@._snowflake_request_sql(tables, columns, layout, adopts),
+            @extschema@._snowflake_fingerprint(array_agg(sql ORDER BY ordinality))),
+        'ACCESS EXCLUSIVE', false, @extschema@._snowflake_warnings(tables, columns, layout, adopts)
+    FROM later HAVING count(*) > 0
+    UNION ALL
+    SELECT ordinality::integer + 1, sql || ';', lock, rewrites, warning FROM later
     ORDER BY 1;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_plan(regclass[], name[], @extschema@.snowflake_layout, boolean)
+    IS 'internal: the plan for a request; empty if there is nothing to do';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_announce(step integer, steps integer, statement text, warning text) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE NOTICE 'step % of %: %', step, steps, left(split_part(statement, E'\n', 1), 200);
+    IF warning IS NOT NULL THEN
+        RAISE WARNING '%', warning;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_announce(integer, integer, text, text) IS 'internal: tells the client of a step';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_execute(subject text, statement text) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp SET default_tablespace = '' AS $$
+DECLARE
+    detail text;
+BEGIN
+    EXECUTE statement;
+EXCEPTION WHEN syntax_error_or_access_rule_violation OR dependent_objects_still_exist OR feature_not_supported THEN
+    -- Only PostgreSQL can tell that a definition does not work with bigint.
+    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+    RAISE USING ERRCODE = SQLSTATE,
+        MESSAGE = format('cannot %s: "%s" fails: %s', subject, split_part(statement, E'\n', 1), SQLERRM),
+        DETAIL = btrim(detail || ' Nothing was changed.'),
+        HINT = 'Correct what it names and try again, or edit and run the output of snowflake_migration_plan().';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_execute(text, text) IS 'internal: runs one step, and names it if it fails';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_run_locked(subject text, request_sql text, plan text[])
+    RETURNS void LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statements CONSTANT text[] := ARRAY(SELECT unnest(plan[1:1]));
+BEGIN
+    PERFORM @extschema@._snowflake_verify(request_sql,
+        @extschema@._snowflake_fingerprint(ARRAY(SELECT left(statement, -1) FROM unnest(statements[2:]) AS statement)));
+    FOR step IN 2..cardinality(statements) LOOP
+        PERFORM @extschema@._snowflake_announce(step, cardinality(statements), statements[step], plan[2][step]);
+        PERFORM @extschema@._snowflake_execute(subject, statements[step]);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_run_locked(text, text, text[])
+    IS 'internal: runs a plan, given as its statements and its warnings, once its locks are taken';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_run(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
+    RETURNS boolean LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    longest CONSTANT interval := '400 ms';
+    request_sql CONSTANT text := @extschema@._snowflake_request_sql(tables, columns, layout, adopts);
+    relations_sql CONSTANT text := @extschema@._snowflake_relations_sql(request_sql);
+    plan_sql CONSTANT text := format('SELECT ARRAY[array_agg(sql ORDER BY step), array_agg(warning ORDER BY step)]::text
+        FROM %s._snowflake_plan(%s) HAVING count(*) > 0', '@extschema@', request_sql);
+    plan text[];
+BEGIN
+    FOR attempt IN 1..10 LOOP
+        BEGIN
+            plan := @extschema@._snowflake_with_locks(relations_sql, 'ACCESS SHARE'::text, longest,
+                format('SELECT %s._snowflake_ask($1[1])', '@extschema@'), ARRAY[format('SELECT (%s)', plan_sql)]);
+            -- The error lets go of the locks that reading took.
+            RAISE SQLSTATE 'SFUND';
+        EXCEPTION WHEN SQLSTATE 'SFUND' THEN
+        END;
+        IF plan IS NULL THEN
+            RETURN false;
+        END IF;
+        PERFORM @extschema@._snowflake_announce(1, array_length(plan, 2), plan[1][1], plan[2][1]);
+        BEGIN
+            PERFORM @extschema@._snowflake_with_locks(relations_sql, 'ACCESS EXCLUSIVE'::text, longest,
+                format('SELECT %s._snowflake_run_locked(%L::text, %L::text, $1)', '@extschema@',
+                    @extschema@._snowflake_subject(tables, columns, adopts), request_sql), plan);
+            RETURN true;
+        EXCEPTION WHEN serialization_failure THEN
+            IF attempt = 10 OR SQLERRM NOT LIKE 'the schema has changed%' THEN
+                RAISE;
+            END IF;
+            RAISE NOTICE 'the schema changed as we waited for locks; planning again';
+        END;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_run(regclass[], name[], @extschema@.snowflake_layout, boolean)
+    IS 'internal: plans a request and runs it, all or nothing; false if there was nothing to do';
+
+-- sql/common/migration/adopt.sql
+-- The calls that migrate offline. An omitted layout is the column's own, or else 'twitter'.
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_migration_plan(tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT NULL)
+    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM @extschema@._snowflake_plan(ARRAY[tbl], ARRAY[col], layout, true);
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_migration_plan(regclass, name, @extschema@.snowflake_layout)
     IS 'the statements that turn a key into a snowflake key; changes nothing';
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT NULL)
     RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    statements text[];
-    warnings text[];
-    reason text;
-    detail text;
 BEGIN
-    PERFORM @extschema@._snowflake_key(tbl, col);
-    -- Before planning, so that no key or view is added between the plan and its steps.
-    EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl);
-    SELECT array_agg(sql ORDER BY step), array_agg(warning ORDER BY step) INTO statements, warnings
-    FROM @extschema@.snowflake_migration_plan(tbl, col, layout);
-    IF statements IS NULL THEN
+    IF NOT @extschema@._snowflake_run(ARRAY[tbl], ARRAY[col], layout, true) THEN
         RAISE NOTICE '%.% is a snowflake key already', tbl, quote_ident(col);
-        RETURN;
     END IF;
-    FOR step IN 1..cardinality(statements) LOOP
-        RAISE NOTICE 'step % of %: %', step, cardinality(statements), split_part(statements[step], E'\n', 1);
-        IF warnings[step] IS NOT NULL THEN
-            RAISE WARNING '%', warnings[step];
-        END IF;
-        BEGIN
-            EXECUTE statements[step];
-        EXCEPTION WHEN syntax_error_or_access_rule_violation OR dependent_objects_still_exist OR feature_not_supported THEN
-            -- Only PostgreSQL can tell that a definition does not work with bigint.
-            GET STACKED DIAGNOSTICS reason = MESSAGE_TEXT, detail = PG_EXCEPTION_DETAIL;
-            RAISE USING ERRCODE = SQLSTATE,
-                MESSAGE = format('cannot adopt %s.%I: "%s" fails: %s', tbl, col, split_part(statements[step], E'\n', 1), reason),
-                DETAIL = btrim(detail || ' Nothing was changed.'),
-                HINT = 'Correct what it names and try again, or edit and run the output of snowflake_migration_plan().';
-        END;
-    END LOOP;
 END
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, name, @extschema@.snowflake_layout)
     IS 'runs snowflake_migration_plan(), all or nothing';
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(tbl regclass, col name)
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_widen(tbl regclass, col name) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT @extschema@._snowflake_run(ARRAY[tbl], ARRAY[col], NULL::@extschema@.snowflake_layout, false) THEN
+        RAISE NOTICE '%.% is wide enough already', tbl, quote_ident(col);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_widen(regclass, name)
+    IS 'makes an integer column, and all that references it, bigint; its default stays';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_schema_keys(schema regnamespace, OUT tables regclass[], OUT columns name[], OUT left_alone text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_require(schema IS NOT NULL, '22023'::text, 'schema must not be null'::text, 'Name a schema.'::text);
+    WITH counted AS MATERIALIZED (
+        SELECT g.*, tbl::text COLLATE "C" AS named FROM @extschema@._snowflake_generated_columns() g JOIN pg_class c ON c.oid = tbl
+        WHERE relnamespace = schema AND source IN ('sequence', 'identity')
+    ), descendant AS MATERIALIZED (
+        SELECT member.* FROM counted, @extschema@._snowflake_family((tbl::oid, number)::@extschema@._snowflake_column) AS member
+        WHERE is_key AND NOT is_inherited AND member.relation <> tbl
+    )
+    SELECT coalesce(array_agg(tbl ORDER BY named, col) FILTER (WHERE is_key), '{}'),
+        coalesce(array_agg(col ORDER BY named, col) FILTER (WHERE is_key), '{}'),
+        @extschema@._snowflake_listing('These counters are in no unique index, and keep their sequences'::text,
+            array_agg(format('%s.%I', tbl, col) ORDER BY named, col) FILTER (WHERE NOT is_key))
+    FROM counted WHERE (tbl::oid, number) NOT IN (SELECT relation, number FROM descendant);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_schema_keys(regnamespace) IS 'internal: the serial and identity keys of a schema';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_schema_plan(schema regnamespace, layout @extschema@.snowflake_layout DEFAULT NULL)
+    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT step, sql, lock, rewrites, CASE step WHEN 1 THEN nullif(concat_ws(E'\n', warning, left_alone), '') ELSE warning END
+    FROM @extschema@._snowflake_schema_keys(schema), @extschema@._snowflake_plan(tables, columns, layout, true) ORDER BY step;
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_schema_plan(regnamespace, @extschema@.snowflake_layout)
+    IS 'the statements that turn every serial and identity key of a schema into a snowflake key; changes nothing';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt_schema(schema regnamespace, layout @extschema@.snowflake_layout DEFAULT NULL)
     RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keys CONSTANT json := @extschema@._snowflake_ask(format(
+        'SELECT json_build_array(tables::text, columns::text, left_alone)::text FROM %s._snowflake_schema_keys(%L::regnamespace)', '@extschema@', schema));
+BEGIN
+    IF NOT @extschema@._snowflake_run((keys ->> 0)::regclass[], (keys ->> 1)::name[], layout, true) THEN
+        RAISE NOTICE 'schema % has no serial or identity key', schema;
+    END IF;
+    IF keys ->> 2 IS NOT NULL THEN
+        RAISE WARNING '%', keys ->> 2;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_adopt_schema(regnamespace, @extschema@.snowflake_layout)
+    IS 'runs snowflake_schema_plan(), all or nothing';
+
+-- sql/common/migration/revert.sql
+-- Going back to a sequence.
+
+-- A snowflake default needs no grant. A sequence does, and of the role that sent the statement, even
+-- if a view or a rule passes it on with its owner's rights.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_inserters(key @extschema@._snowflake_column) RETURNS SETOF oid
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE entrance (relation, privilege) AS (
+        SELECT relation, 'INSERT' FROM @extschema@._snowflake_family(key)
+        UNION
+        SELECT ev_class, CASE ev_type WHEN '2' THEN 'UPDATE' WHEN '4' THEN 'DELETE' ELSE 'INSERT' END
+        FROM entrance JOIN pg_depend ON (refclassid, refobjid, classid) = ('pg_class'::regclass, relation, 'pg_rewrite'::regclass)
+        JOIN pg_rewrite r ON r.oid = objid JOIN pg_class c ON c.oid = ev_class
+        -- Command type 3 is INSERT.
+        WHERE CASE rulename WHEN '_RETURN' THEN relkind = 'v' AND pg_relation_is_updatable(ev_class, false) & (1 << 3) <> 0
+            ELSE ev_action::text LIKE '%:commandType 3 %' END
+    )
+    SELECT DISTINCT grantee FROM entrance JOIN pg_class c ON c.oid = relation JOIN pg_attribute ON attrelid = relation,
+        aclexplode(coalesce(relacl, acldefault('r', relowner)) || attacl)
+    WHERE privilege_type = privilege;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_inserters(@extschema@._snowflake_column)
+    IS 'internal: the roles that may insert into a column''s table, directly or through views and rules';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_revert_relations(tbl regclass, col name) RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key CONSTANT @extschema@._snowflake_column := @extschema@._snowflake_key(tbl, col);
+BEGIN
+    IF NOT EXISTS (SELECT FROM @extschema@._snowflake_default_layouts(key.relation, key.number)) THEN
+        RETURN '{}';
+    END IF;
+    PERFORM @extschema@._snowflake_require_owner(relation) FROM @extschema@._snowflake_family(key);
+    RETURN ARRAY(SELECT relation FROM @extschema@._snowflake_family(key) ORDER BY relation <> tbl, relation)
+        || ARRAY(SELECT sequence::oid FROM @extschema@._snowflake_owned_sequences(key) WHERE NOT is_shared ORDER BY 1);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_revert_relations(regclass, name)
+    IS 'internal: what a revert must lock; nothing if the column is no snowflake key';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_revert_sql(tbl regclass, col name) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     key CONSTANT @extschema@._snowflake_column := @extschema@._snowflake_key(tbl, col);
     key_name CONSTANT name := (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number));
-    counter text;
-    inserter oid;
+    -- Never a shared sequence: the other tables' columns may be too narrow for its new values.
+    owned CONSTANT oid := (SELECT min(sequence::oid) FROM @extschema@._snowflake_owned_sequences(key) WHERE NOT is_shared);
+    counter CONSTANT text := coalesce(@extschema@._snowflake_name(owned), @extschema@._snowflake_name_beside(tbl::oid, format('_%s_seq', left(key_name, 12))));
 BEGIN
-    EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl);
     IF NOT EXISTS (SELECT FROM @extschema@._snowflake_default_layouts(key.relation, key.number)) THEN
-        RAISE NOTICE '%.% is not a snowflake key', tbl, quote_ident(key_name);
         RETURN;
     END IF;
-    -- Never a shared sequence: the other tables' columns may be too narrow for its new values.
-    SELECT sequence INTO counter FROM @extschema@._snowflake_owned_sequences(key) WHERE NOT is_shared;
-    IF counter IS NULL THEN
-        counter := @extschema@._snowflake_name_beside(tbl::oid, format('_%s_seq', left(key_name, 12)));
-        EXECUTE format('CREATE SEQUENCE %s', counter);
-        EXECUTE format('ALTER SEQUENCE %s OWNER TO %s', counter, (SELECT relowner::regrole FROM pg_class WHERE oid = tbl));
+    IF owned IS NULL THEN
+        RETURN NEXT format('CREATE SEQUENCE %s', counter);
+        RETURN NEXT format('ALTER SEQUENCE %s OWNER TO %s', counter, (SELECT relowner::regrole FROM pg_class WHERE oid = tbl));
     END IF;
-    EXECUTE format('ALTER SEQUENCE %s AS bigint INCREMENT 1 NO MINVALUE NO MAXVALUE NO CYCLE START 1 RESTART %s OWNED BY %s.%I',
-        counter, greatest(@extschema@._snowflake_highest_key(key), pg_sequence_last_value(counter::regclass), 0) + 1,
-        tbl, key_name);
-    EXECUTE format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L)', tbl, key_name, counter);
-    -- A snowflake default needs no grant, but a sequence does.
-    FOR inserter IN
-        SELECT DISTINCT grantee FROM @extschema@._snowflake_family(key) JOIN pg_class c ON c.oid = relation
-        JOIN pg_attribute ON attrelid = relation, aclexplode(relacl || attacl) WHERE privilege_type = 'INSERT'
-    LOOP
-        EXECUTE format('GRANT USAGE ON SEQUENCE %s TO %s', counter, @extschema@._snowflake_role_sql(inserter));
-    END LOOP;
-    RAISE NOTICE '%.% now takes its values from %', tbl, quote_ident(key_name), counter;
+    RETURN NEXT format('ALTER SEQUENCE %s AS bigint INCREMENT 1 NO MINVALUE NO MAXVALUE NO CYCLE START 1 RESTART %s OWNED BY %s.%I',
+        counter, greatest(@extschema@._snowflake_highest_key(key), pg_sequence_last_value(owned), 0) + 1, tbl, key_name);
+    RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L)', tbl, key_name, counter);
+    RETURN QUERY SELECT format('GRANT USAGE ON SEQUENCE %s TO %s', counter, @extschema@._snowflake_role_sql(role))
+        FROM @extschema@._snowflake_inserters(key) AS role WHERE role <> (SELECT relowner FROM pg_class WHERE oid = tbl);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_revert_sql(regclass, name)
+    IS 'internal: the statements of a revert, which hold only while its locks do';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(tbl regclass, col name) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    request_sql CONSTANT text := format('%L::regclass, %L::name', tbl, col);
+    statements CONSTANT integer := @extschema@._snowflake_with_locks(
+        format('SELECT %s._snowflake_revert_relations(%s)::text', '@extschema@', request_sql), 'ACCESS EXCLUSIVE'::text, interval '400 ms',
+        format('SELECT %s._snowflake_run_answer(%L::text)', '@extschema@', format('SELECT %s._snowflake_revert_sql(%s)', '@extschema@', request_sql)));
+BEGIN
+    RAISE NOTICE '%.% %', tbl, quote_ident(col),
+        CASE statements WHEN 0 THEN 'is not a snowflake key' ELSE 'now takes its values from a sequence' END;
 END
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_revert(regclass, name)
     IS 'goes back to a sequence, which continues above the highest key';
+
+-- sql/common/migration/released.sql
+-- Functions of 0.1.0 that nothing here calls. They stay because a dump names them in its grants.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_steps(key @extschema@._snowflake_column, layout @extschema@.snowflake_layout)
+    RETURNS TABLE (sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT left(sql, -1), lock, rewrites, warning FROM pg_attribute, @extschema@.snowflake_migration_plan(attrelid::regclass, attname, layout)
+    WHERE (attrelid, attnum) = (key.relation, key.number) ORDER BY step;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_steps(@extschema@._snowflake_column, @extschema@.snowflake_layout)
+    IS 'internal: the steps of a migration, in order';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_warnings(key @extschema@._snowflake_column) RETURNS text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_warnings(ARRAY[attrelid::regclass], ARRAY[attname], NULL::@extschema@.snowflake_layout, true)
+    FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_key_warnings(@extschema@._snowflake_column)
+    IS 'internal: what a key''s new values may break';
 
 -- sql/common/settings.sql
 -- A body in a string is parsed when it runs, and so are the definitions that a migration prints

@@ -4,6 +4,7 @@
 \ir native/library_check.sql
 \ir native/defaults.sql
 \ir native/stored_keys.sql
+\ir native/latest.sql
 
 ALTER FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
     SUPPORT @extschema@._snowflake_copy_support;

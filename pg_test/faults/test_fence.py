@@ -204,11 +204,11 @@ def test_a_slow_flush_trips_no_lock_timeout_and_its_wait_can_be_cancelled(new_se
         os.kill(holder.pid, signal.SIGCONT)
         call.result()
 
+    long_waiters = FENCE_LOCKS + "waitstart < clock_timestamp() - interval '200 ms'"
     held = eventually(stop_the_holder_in_its_flush)
     try:
         for is_cancelled in (True, False):
             call = background.submit(waiter.next_id)
-            long_waiters = FENCE_LOCKS + "waitstart < clock_timestamp() - interval '200 ms'"
             eventually(lambda call=call: call.done() or admin.column(long_waiters))
             if is_cancelled:
                 admin.run("SELECT pg_cancel_backend($1)", waiter.pid)

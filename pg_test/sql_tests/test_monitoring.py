@@ -17,6 +17,8 @@ def test_a_sound_server_has_no_findings(new_server):
         "layout_shard",
         "column_width",
         "stored_keys",
+        "key_overflow",
+        "old_sequence",
     ]
     assert sorted(session.rows("SELECT check_name, status FROM snowflake_health()")) == sorted(
         (it, "ok") for it in checks

@@ -69,7 +69,8 @@ def test_what_cannot_be_read_by_index_is_passed_over_by_name(shared_server, db, 
     role, key = new_role(), "id bigint DEFAULT snowflake_nextval()"
     db.run(f"""
         CREATE TABLE bare ({key}); CREATE TABLE second (n int DEFAULT 1, {key}, PRIMARY KEY (n, id));
-        CREATE TABLE partial ({key}); CREATE INDEX ON partial (id) WHERE id > 0; CREATE INDEX ON partial USING hash (id);
+        CREATE TABLE partial ({key}); CREATE INDEX ON partial (id) WHERE id > 0;
+        CREATE INDEX ON partial USING hash (id);
         CREATE TABLE secret ({key} UNIQUE); CREATE TABLE guarded ({key} UNIQUE); CREATE TABLE busy ({key} UNIQUE);
         CREATE TABLE spelled (id text UNIQUE DEFAULT snowflake_nextval()); CREATE TABLE fine ({key} UNIQUE, n int);
         ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;

@@ -19,7 +19,8 @@ STORED = """
         hidden bigint GENERATED ALWAYS AS (snowflake_scramble(id, '0123456789abcdef')) STORED,
         short text GENERATED ALWAYS AS (snowflake_to_text(id, 'base62')) STORED,
         named uuid GENERATED ALWAYS AS (uuid_v5('6ba7b810-9dad-11d1-80b4-00c04fd430c8', id::text)) STORED);
-    CREATE INDEX ON keys USING hash (code); CREATE INDEX ON keys USING hash (layout); CREATE INDEX ON keys USING brin (code);
+    CREATE INDEX ON keys USING hash (code); CREATE INDEX ON keys USING hash (layout);
+    CREATE INDEX ON keys USING brin (code);
     INSERT INTO keys SELECT FROM generate_series(1, 50);
     CREATE TABLE presets AS SELECT name, layout, snowflake_min_id('2026-01-01', layout) FROM snowflake_layouts;
     CREATE TABLE spread (id bigint PRIMARY KEY) PARTITION BY HASH (id snowflake_twitter_shard_ops);
@@ -33,7 +34,7 @@ STORED = """
 
     CREATE VIEW alarms AS SELECT * FROM snowflake_health() WHERE status <> 'ok';
     CREATE VIEW state AS SELECT s.*, b.pid FROM snowflake_status s, snowflake_backends b;
-    CREATE VIEW pending AS SELECT * FROM snowflake_migration_plan('adopted', 'id');
+    CREATE VIEW pending AS SELECT * FROM snowflake_migration_plan('adopted', 'id', 'twitter');
     CREATE VIEW decoded AS SELECT id, d.* FROM keys, snowflake_decode(id, 'discord') d;
     CREATE FUNCTION adopt_and_revert(tbl regclass) RETURNS void BEGIN ATOMIC
         SELECT snowflake_adopt(tbl, 'id'); SELECT snowflake_revert(tbl, 'id'); END;
@@ -82,6 +83,17 @@ def test_everything_works_before_and_after_the_update(server, released):
     for session in (old, new):
         check_that_all_works(session)
         assert (contents(session), session.rows(GRANTS)) == before
+
+
+def test_a_key_adopted_earlier_gets_its_sequence_retired(server, released):
+    released.upgrade()
+    session = server.connect()
+    session.run("ALTER EXTENSION snowflake_id UPDATE")
+    status, detail, hint = session.findings()["old_sequence"]
+    assert status == "warning" and "adopted_id_seq" in detail
+    session.follow(hint)
+    session.fails("2200H", "SELECT nextval('adopted_id_seq')")
+    assert "old_sequence" not in session.findings()
 
 
 def test_an_update_equals_a_fresh_install(new_server, released):

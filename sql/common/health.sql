@@ -20,7 +20,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         UNION ALL
         SELECT 'layout_lifetime', CASE WHEN ends_at <= now() THEN 'critical' ELSE 'warning' END,
             format('the layout of %s.%I ends at %s', tbl, attname, ends_at),
-            format('Pass a layout that lasts longer, such as the default: SELECT %s.snowflake_adopt(%L, %L);',
+            format('Pass a layout that lasts longer, such as the default: SELECT %s.snowflake_adopt(%L, %L, ''twitter'');',
                 '@extschema@', tbl, attname)
         FROM key_column, @extschema@.snowflake_layout_info(layout)
         WHERE ends_at < now() + interval '5 years'
@@ -43,6 +43,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
                 SELECT time_bits + shard_bits + sequence_bits > 53 FROM @extschema@.snowflake_layout_info(layout))
             -- numeric packs its precision and scale into the modifier.
             OR base::text = 'numeric' AND atttypmod >= 4 AND ((atttypmod - 4) >> 16) - ((atttypmod - 4) & 1023) < 19
+        UNION ALL
+        SELECT * FROM @extschema@._snowflake_key_findings()
     )
     SELECT * FROM @extschema@._snowflake_server_checks()
     UNION ALL
@@ -51,7 +53,9 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         ('shard_scope', 'no role or database sets its own shard'),
         ('layout_lifetime', 'no column default uses a layout with under five years left'),
         ('layout_shard', 'the shard fits the layout of every column default'),
-        ('column_width', 'every column with a snowflake default is wide enough')
+        ('column_width', 'every column with a snowflake default is wide enough'),
+        ('key_overflow', 'no sequence of a column is over 75% used'),
+        ('old_sequence', 'no snowflake key has an old sequence that still answers')
     ) AS checks (check_name, all_clear)
     LEFT JOIN finding USING (check_name)
     UNION ALL

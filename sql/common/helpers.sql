@@ -60,6 +60,84 @@ COMMENT ON FUNCTION @extschema@._snowflake_base_type(oid) IS 'internal: the type
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_listing(heading text, items text[]) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN CASE WHEN items <> '{}' THEN heading || ': ' || array_to_string(items[1:30], '; ')
-        || CASE WHEN cardinality(items) > 30 THEN '; and ' || (cardinality(items) - 30)::text || ' more.' ELSE '.' END END;
+    RETURN CASE WHEN items <> '{}' THEN heading || ': ' || array_to_string(items[1:100], '; ')
+        || CASE WHEN cardinality(items) > 100 THEN '; and ' || (cardinality(items) - 100)::text || ' more.' ELSE '.' END END;
 COMMENT ON FUNCTION @extschema@._snowflake_listing(text, text[]) IS 'internal: a sentence that lists items, or NULL for none';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_name(relation oid) RETURNS text
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN (pg_identify_object('pg_class'::regclass, relation, 0)).identity;
+COMMENT ON FUNCTION @extschema@._snowflake_name(oid) IS 'internal: the quoted name of a relation, always with its schema';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_find_column(tbl regclass, col name) RETURNS @extschema@._snowflake_column
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    number smallint;
+BEGIN
+    -- The exact name first; then the name as SQL would read it, so that ' ID ' and '"Id"' work too.
+    SELECT attnum INTO number FROM pg_attribute
+    WHERE attrelid = tbl AND attnum > 0 AND NOT attisdropped
+        AND (attname = col OR quote_ident(attname) IN (btrim(col, E' \t\r\n'), lower(btrim(col, E' \t\r\n'))))
+    ORDER BY attname = col DESC LIMIT 1;
+    IF NOT FOUND THEN
+        RAISE undefined_column USING MESSAGE = format('column "%s" of %s does not exist', col, tbl),
+            HINT = (SELECT format('Its columns are %s.', string_agg(quote_ident(attname), ', ' ORDER BY attnum))
+                FROM pg_attribute WHERE attrelid = tbl AND attnum > 0 AND NOT attisdropped);
+    END IF;
+    RETURN (tbl::oid, number);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_find_column(regclass, name)
+    IS 'internal: finds a column by a name as people type it';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_ask(query text) RETURNS text
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    answer text;
+BEGIN
+    IF current_setting('transaction_isolation') IN ('read committed', 'read uncommitted') THEN
+        EXECUTE query INTO answer;
+        RETURN answer;
+    END IF;
+    RETURN @extschema@._snowflake_ask_latest(query);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_ask(text)
+    IS 'internal: the text value of a query over what is committed now, at any isolation level';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_run_answer(query text) RETURNS integer
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statements CONSTANT text[] := @extschema@._snowflake_ask(format('SELECT ARRAY(%s)::text', query));
+    statement text;
+BEGIN
+    FOREACH statement IN ARRAY statements LOOP
+        EXECUTE statement;
+    END LOOP;
+    RETURN cardinality(statements);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_run_answer(text)
+    IS 'internal: runs the statements that a query makes from the present catalogs, and counts them';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_words(source text) RETURNS TABLE (word text, is_call boolean)
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT found[1], found[2] IS NOT NULL
+    FROM unnest(ARRAY['([\w$]+)(\s*\()?', '"([^"]+)"(\s*\()?']) AS pattern, regexp_matches(lower(source), pattern, 'g') AS found;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_words(text)
+    IS 'internal: the names in a piece of code, in lower case, and whether a parenthesis follows';
+
+-- These two are always one index probe. In a join, the planner often picks pg_depend's other index.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_needing(relation oid) RETURNS SETOF pg_depend
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM pg_depend WHERE (refclassid, refobjid) = ('pg_class'::regclass, relation);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_needing(oid) IS 'internal: what depends on a relation or on its columns';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_needs(relation oid, number smallint) RETURNS SETOF pg_depend
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM pg_depend
+    WHERE (classid, objid) = ('pg_attrdef'::regclass, (SELECT oid FROM pg_attrdef WHERE (adrelid, adnum) = (relation, number)));
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_default_needs(oid, smallint) IS 'internal: what a column''s default depends on';

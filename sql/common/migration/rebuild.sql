@@ -1,9 +1,9 @@
--- Migration, part 2: the statements that make views, triggers, rules and policies again.
+-- The statements that make views, triggers, rules and policies again.
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_label_sql(catalog oid, object oid) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s ON %s %s IS %L', command,
-        CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(replace(it.type, ' object', '')) END, it.identity, label)
+        CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(regexp_replace(it.type, '^table (?=constraint)| object$', '')) END, it.identity, label)
     FROM (
         SELECT 'COMMENT', objsubid, description FROM pg_description WHERE (classoid, objoid) = (catalog, object)
         UNION ALL
@@ -22,20 +22,21 @@ COMMENT ON FUNCTION @extschema@._snowflake_role_sql(oid) IS 'internal: a role as
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_sql(view oid) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH v AS (
-        SELECT relowner, coalesce(relacl, acldefault('r', relowner)) AS acl,
-            -- Default privileges may give a new view grants that the old one lacked.
+        SELECT relowner, coalesce(relacl, acldefault(translate(kind::text, 'S', 's')::"char", relowner)) AS acl,
+            CASE kind WHEN 'S' THEN 'SEQUENCE ' ELSE '' END || @extschema@._snowflake_name(view) AS named,
+            -- Default privileges may give a new one grants that the old one lacked.
             ARRAY(SELECT grantee FROM pg_default_acl, aclexplode(defaclacl)
-                WHERE defaclobjtype = 'r' AND defaclnamespace IN (0, relnamespace)) AS by_default,
+                WHERE defaclobjtype = kind AND defaclnamespace IN (0, relnamespace)) AS by_default,
             relacl IS NOT NULL AS customized
-        FROM pg_class WHERE oid = view
+        FROM pg_class, LATERAL (SELECT CASE relkind WHEN 'S' THEN relkind ELSE 'r' END) AS defaults (kind) WHERE oid = view
     )
     SELECT statement FROM (
-        SELECT 1, format('REVOKE ALL ON %s FROM %s', view::regclass,
+        SELECT 1, format('REVOKE ALL ON %s FROM %s', min(named),
             string_agg(DISTINCT @extschema@._snowflake_role_sql(role), ', '))
         FROM v, unnest(by_default || relowner) AS role WHERE customized OR by_default <> '{}'
         HAVING count(*) > 0
         UNION ALL
-        SELECT 2, format('GRANT %s ON %s TO %s%s', string_agg(DISTINCT privilege, ', '), view::regclass,
+        SELECT 2, format('GRANT %s ON %s TO %s%s', string_agg(DISTINCT privilege, ', '), (SELECT named FROM v),
             @extschema@._snowflake_role_sql(grantee), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
         FROM (
             SELECT grantee, is_grantable, privilege_type FROM v, aclexplode(acl) WHERE customized OR by_default <> '{}'
@@ -46,7 +47,7 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_sql(view oid) RETURNS SE
         GROUP BY grantee, is_grantable
     ) AS statements (place, statement) ORDER BY place, statement;
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_grant_sql(oid) IS 'internal: statements for the privileges on a view';
+COMMENT ON FUNCTION @extschema@._snowflake_grant_sql(oid) IS 'internal: statements for the privileges on a view or a sequence';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_options_sql(options text[]) RETURNS text LANGUAGE sql STABLE STRICT
     RETURN (SELECT string_agg(format('%s = %L', option_name, option_value), ', ') FROM pg_options_to_table(options));
@@ -56,7 +57,7 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_view_sql(view oid) RETURNS SET
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     v pg_class := (SELECT c FROM pg_class c WHERE oid = view);
-    named text := CASE v.relkind WHEN 'm' THEN 'MATERIALIZED VIEW ' ELSE 'VIEW ' END || view::regclass;
+    named text := CASE v.relkind WHEN 'm' THEN 'MATERIALIZED VIEW ' ELSE 'VIEW ' END || @extschema@._snowflake_name(view);
     part record;
 BEGIN
     RETURN NEXT concat('CREATE ', named,
@@ -83,19 +84,18 @@ BEGIN
         ]) AS setting
         WHERE attrelid = view AND attnum > 0 AND setting IS NOT NULL ORDER BY attnum;
 
-    FOR part IN SELECT c.oid, relname, reltablespace, indisclustered FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-        WHERE indrelid = view ORDER BY c.oid
+    FOR part IN SELECT c.oid, reltablespace FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+        WHERE indrelid = view ORDER BY relname
     LOOP
         RETURN NEXT pg_get_indexdef(part.oid);
         RETURN QUERY SELECT format('ALTER INDEX %s SET TABLESPACE %I', part.oid::regclass, spcname)
             FROM pg_tablespace WHERE oid = part.reltablespace;
-        RETURN QUERY SELECT format('ALTER %s CLUSTER ON %I', named, part.relname) WHERE part.indisclustered;
-        RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_class'::regclass::oid, part.oid);
+        RETURN QUERY SELECT @extschema@._snowflake_index_marks_sql(part.oid);
+        RETURN QUERY SELECT @extschema@._snowflake_index_statistics_sql(part.oid);
     END LOOP;
-    FOR part IN SELECT * FROM pg_statistic_ext WHERE stxrelid = view ORDER BY oid LOOP
+    FOR part IN SELECT * FROM pg_statistic_ext WHERE stxrelid = view ORDER BY stxname LOOP
         RETURN NEXT pg_get_statisticsobjdef(part.oid);
-        RETURN NEXT format('ALTER STATISTICS %s.%I OWNER TO %s',
-            part.stxnamespace::regnamespace, part.stxname, part.stxowner::regrole);
+        RETURN QUERY SELECT @extschema@._snowflake_statistics_sql(part.oid);
         RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_statistic_ext'::regclass::oid, part.oid);
     END LOOP;
 END
@@ -111,21 +111,27 @@ COMMENT ON FUNCTION @extschema@._snowflake_firing_sql("char")
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_attachments(columns @extschema@._snowflake_column[], views oid[])
     RETURNS TABLE (relation oid, drop_sql text, create_sql text[])
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    WITH attachment (catalog, object, relation, statements) AS (
+    WITH dependent AS MATERIALIZED (
+        SELECT DISTINCT classid, objid FROM @extschema@._snowflake_dependents(columns, views)
+    ), attachment (catalog, object, relation, statements) AS (
         SELECT tableoid, oid, tgrelid, pg_get_triggerdef(oid) || ARRAY(
-            -- Each partition's copy of a trigger has a state of its own.
-            SELECT format('ALTER TABLE ONLY %s %s TRIGGER %I',
-                copy.tgrelid::regclass, @extschema@._snowflake_firing_sql(copy.tgenabled), copy.tgname)
-            FROM pg_trigger copy
-            WHERE copy.tgname = t.tgname AND copy.tgenabled <> 'O' AND (copy.oid = t.oid
+            -- Each partition's copy of a trigger has a state and a comment of its own.
+            SELECT statement FROM pg_trigger copy, LATERAL (
+                SELECT format('ALTER TABLE ONLY %s %s TRIGGER %I',
+                    copy.tgrelid::regclass, @extschema@._snowflake_firing_sql(copy.tgenabled), copy.tgname)
+                WHERE copy.tgenabled <> 'O'
+                UNION ALL
+                SELECT @extschema@._snowflake_label_sql(copy.tableoid, copy.oid) WHERE copy.oid <> t.oid
+            ) AS own (statement)
+            WHERE copy.tgname = t.tgname AND (copy.oid = t.oid
                 OR copy.tgparentid <> 0 AND copy.tgrelid IN (SELECT relid FROM pg_partition_tree(t.tgrelid)))
-            ORDER BY copy.oid)
-        FROM pg_trigger t WHERE NOT tgisinternal AND tgparentid = 0
+            ORDER BY statement COLLATE "C")
+        FROM pg_trigger t WHERE NOT tgisinternal AND tgparentid = 0 AND (tableoid, oid) IN (TABLE dependent)
         UNION ALL
         SELECT tableoid, oid, ev_class, rtrim(pg_get_ruledef(oid), ';') || ARRAY(
             SELECT format('ALTER TABLE %s %s RULE %I', ev_class::regclass, @extschema@._snowflake_firing_sql(ev_enabled), rulename)
             WHERE ev_enabled <> 'O')
-        FROM pg_rewrite WHERE rulename <> '_RETURN'
+        FROM pg_rewrite WHERE rulename <> '_RETURN' AND (tableoid, oid) IN (TABLE dependent)
         UNION ALL
         SELECT tableoid, oid, polrelid, ARRAY[format('CREATE POLICY %I ON %s AS %s FOR %s TO %s%s%s',
             polname, polrelid::regclass, CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,
@@ -133,13 +139,12 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_attachments(columns @extschema
             (SELECT string_agg(@extschema@._snowflake_role_sql(role), ', ') FROM unnest(polroles) AS role),
             ' USING (' || pg_get_expr(polqual, polrelid) || ')',
             ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')]
-        FROM pg_policy
+        FROM pg_policy WHERE (tableoid, oid) IN (TABLE dependent)
     )
     SELECT relation, format('DROP %s %s', upper(it.type), it.identity),
         statements || ARRAY(SELECT @extschema@._snowflake_label_sql(catalog, object))
     FROM attachment, pg_identify_object(catalog, object, 0) AS it
-    WHERE (catalog, object) IN (SELECT classid, objid FROM @extschema@._snowflake_dependents(columns, views))
-    ORDER BY object;
+    ORDER BY it.identity COLLATE "C", it.type;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_attachments(@extschema@._snowflake_column[], oid[])
     IS 'internal: the triggers, rules and policies that must go while columns are widened';
@@ -150,14 +155,17 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_clashing_not_nulls(columns @ex
     RETURNS TABLE (alter_sql text, descendants bigint) LANGUAGE sql STABLE STRICT
     SET search_path = pg_catalog, pg_temp AS $$
     WITH not_null AS (
-        SELECT c AS col, conrelid, conname, conislocal, connoinherit, attname FROM unnest(columns) c
-        JOIN pg_constraint ON (contype, conrelid, conkey[1]) = ('n', relation, number)
-        JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
+        SELECT c AS col, own.* FROM unnest(columns) c, LATERAL (
+            SELECT conrelid, conname, conislocal, connoinherit, attname
+            FROM pg_constraint JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
+            WHERE (contype, conrelid, conkey[1]) = ('n', relation, number)
+                AND (SELECT relkind <> 'p' AND NOT relispartition AND (relhassubclass OR attinhcount > 0) FROM pg_class WHERE oid = relation)
+            OFFSET 0) AS own
     ), pair AS (
         SELECT parent.*, child.conislocal AND child.conname <> parent.conname AS clashes
         FROM not_null parent JOIN pg_inherits ON inhparent = parent.conrelid
         JOIN not_null child ON (child.conrelid, child.attname) = (inhrelid, parent.attname)
-        WHERE NOT parent.connoinherit AND (SELECT relkind FROM pg_class WHERE oid = inhparent) = 'r'
+        WHERE NOT parent.connoinherit
     )
     SELECT DISTINCT format('ALTER TABLE %s ALTER CONSTRAINT %I', conrelid::regclass, conname),
         (SELECT count(*) FROM @extschema@._snowflake_family(col))

@@ -1,0 +1,100 @@
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+RELATIONS = """
+    SELECT c.oid::regclass::text FROM pg_class c WHERE relkind IN ('r', 'p', 'v', 'm') AND relispopulated
+        AND c.oid >= 16384 AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')"""
+
+
+class Migration:
+    def __init__(self, server, db):
+        self.server, self.db = server, db
+
+    def load(self, name, **roles):
+        script = Path(__file__).with_name(f"{name}.sql").read_text()
+        self.db.run(re.sub(r"\{(reader)\}", lambda it: roles[it[1]], script))
+
+    def connect(self, user="postgres", options=""):
+        return self.server.connect(self.db.database, user, options)
+
+    def script(self, table):
+        return "\n".join(row[1] for row in self.plan(table))
+
+    def contents(self, session):
+        return {name: session.column(f"SELECT t::text FROM {name} t ORDER BY 1") for name in session.column(RELATIONS)}
+
+    def schema(self):
+        lines = self.server.dump(self.db.database, "--schema-only").splitlines()
+        return [line.strip(" ,") for line in lines if line and not line.startswith(("--", "\\"))]
+
+    def plan(self, table, column="id", layout=None):
+        return self.db.rows("SELECT * FROM snowflake_migration_plan($1, $2, $3)", table, column, layout)
+
+    def warnings(self, table, column="id"):
+        return "\n".join(row[4] for row in self.plan(table, column) if row[4])
+
+    def check(self, change, insert):
+        """`insert` adds a row and returns its key. Returns the new key, and the schema's changed lines."""
+        contents, schema = self.contents(self.db), self.schema()
+        change()
+        assert self.contents(self.db) == contents
+        before, after = Counter(schema), Counter(self.schema())
+        changed = [f"-{line}" for line in (before - after).elements()] + [
+            f"+{line}" for line in (after - before).elements()
+        ]
+        key = self.db.value(insert)
+        copy = f"{self.db.database}_copy"
+        self.db.run(f"CREATE DATABASE {copy}")
+        self.server.psql(self.server.dump(self.db.database), copy)
+        restored = self.server.connect(copy)
+        assert self.contents(restored).keys() == contents.keys() and restored.value(insert) > key
+        self.db.run(f"DROP DATABASE {copy} WITH (FORCE)")
+        return key, changed
+
+    def adopt(self, table, column="id", layout=None, insert=None, session=None):
+        def change():
+            (session or self.db).run("SELECT snowflake_adopt($1, $2, $3)", table, column, layout)
+            assert self.plan(table, column, layout) == []
+            self.db.run("SELECT snowflake_adopt($1, $2, $3)", table, column, layout)
+
+        highest = self.db.value(f"SELECT coalesce(max({column}), 0) FROM {table}")
+        key, changed = self.check(change, insert or f"INSERT INTO {table} DEFAULT VALUES RETURNING {column}")
+        assert key > highest and self.db.value("SELECT snowflake_shard($1, $2)", key, layout or "twitter") == 37
+        return changed
+
+    def refused(self, sqlstate, table, column="id"):
+        schema = self.schema()
+        error = self.db.fails(sqlstate, "SELECT snowflake_adopt($1, $2)", table, column)
+        assert self.schema() == schema and error.message_hint
+        return error
+
+
+@pytest.fixture
+def migration(shared_server, db):
+    return Migration(shared_server, db)
+
+
+@pytest.fixture
+def own_migration(new_server):
+    """Like `migration`, on a server of the test's own with this configuration."""
+
+    def make(**config):
+        server = new_server(shard_id=37, config=config)
+        session = server.connect()
+        session.database = "postgres"
+        return Migration(server, session)
+
+    return make
+
+
+@pytest.fixture
+def owner(migration, db, new_role):
+    """A session of a role that is no superuser, and may only create things in the schema public."""
+    role = new_role()
+    db.run(f"GRANT CREATE ON SCHEMA public TO {role}")
+    session = migration.connect(role)
+    session.role = role
+    return session

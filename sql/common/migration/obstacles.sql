@@ -1,0 +1,94 @@
+-- What a migration refuses, by name and before any change.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_obstacles(columns @extschema@._snowflake_column[], views oid[])
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('%s depends on %s', pg_describe_object(classid, objid, objsubid),
+        pg_describe_object(refclassid, refobjid, refobjsubid))
+    FROM @extschema@._snowflake_dependents(columns, views)
+    WHERE NOT CASE classid::regclass::text
+        -- We rebuild the first three, and ALTER TABLE the others.
+        WHEN 'pg_rewrite' THEN true
+        WHEN 'pg_trigger' THEN true
+        WHEN 'pg_policy' THEN true
+        WHEN 'pg_statistic_ext' THEN true
+        WHEN 'pg_constraint' THEN refobjsubid > 0 OR deptype = 'a'
+        WHEN 'pg_type' THEN deptype = 'i'
+        WHEN 'pg_class' THEN objid = ANY (views)
+            OR (SELECT relkind FROM pg_class WHERE oid = objid) IN ('i', 'I', 'S', 't')
+        WHEN 'pg_attrdef' THEN EXISTS (SELECT FROM pg_attrdef WHERE oid = objid
+            AND (adrelid = ANY (views) OR (adrelid, adnum) = (refobjid, refobjsubid)))
+        ELSE false
+    END
+    UNION
+    SELECT format('%s.%I %s', attrelid::regclass, attname, reason)
+    FROM unnest(columns), LATERAL (SELECT * FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+        WHERE (attrelid, attnum) = (relation, number) OFFSET 0) AS a, LATERAL (VALUES
+        (rtrim(atttypid::regtype::text, '[]') NOT IN ('smallint', 'integer'), format('has the domain type %s', atttypid::regtype)),
+        (reloftype <> 0, 'belongs to a typed table'),
+        (relkind = 'f', 'belongs to a foreign table'),
+        (attinhcount > 1, 'is inherited from several parents'),
+        (EXISTS (SELECT FROM pg_depend WHERE (classid, objid, objsubid, refobjid, deptype)
+            = ('pg_class'::regclass, relation, number, relation, 'i')), 'is part of the partition key')
+    ) AS problem (applies, reason)
+    WHERE applies
+    UNION
+    SELECT format('%s.%I stores rows of %s', attrelid::regclass, attname, t.typrelid::regclass)
+    FROM unnest(columns), LATERAL (SELECT t.* FROM pg_class c JOIN pg_type t ON t.oid = reltype WHERE c.oid = relation OFFSET 0) AS t,
+        LATERAL (SELECT * FROM pg_depend WHERE refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, t.typarray) OFFSET 0) AS d
+    JOIN pg_attribute ON (classid, objid, objsubid) = ('pg_class'::regclass, attrelid, attnum)
+    JOIN pg_class c ON c.oid = attrelid AND relkind IN ('r', 'p', 'm') AND c.oid <> ALL (views)
+    UNION
+    SELECT format('view %s belongs to %s', objid::regclass, pg_describe_object(refclassid, refobjid, 0))
+    FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = ANY (views) AND deptype = 'e'
+    UNION
+    SELECT format('view %s is a temporary one of another session', oid::regclass)
+    FROM pg_class WHERE oid = ANY (views) AND pg_is_other_temp_schema(relnamespace);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_obstacles(@extschema@._snowflake_column[], oid[])
+    IS 'internal: what stands in the way of widening, and cannot be rebuilt';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_obstacles(adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[])
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH old AS MATERIALIZED (
+        SELECT * FROM @extschema@._snowflake_old_sequences(adopted, replaced)
+    )
+    SELECT format('other tables use the identity sequence %s', sequence::regclass) FROM old WHERE is_identity AND is_shared
+    UNION
+    SELECT format('%s would go on using the old sequence %s', pg_describe_object(classid, objid, 0), sequence::regclass)
+    FROM old JOIN pg_depend ON (refclassid, refobjid) = ('pg_class'::regclass, sequence)
+    WHERE NOT is_shared AND classid <> 'pg_attrdef'::regclass
+    UNION
+    SELECT format('sequence %s belongs to %s', sequence::regclass, pg_describe_object(refclassid, refobjid, 0))
+    FROM old JOIN pg_depend ON (classid, objid, deptype) = ('pg_class'::regclass, sequence, 'e') WHERE NOT is_shared;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_sequence_obstacles(@extschema@._snowflake_column[], @extschema@._snowflake_column[])
+    IS 'internal: what stands in the way of retiring sequences';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_refuse_obstacles(
+    subject text, narrow @extschema@._snowflake_column[], views oid[], replaced @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[]
+) RETURNS void LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    remade CONSTANT oid[] := views || ARRAY(SELECT sequence FROM @extschema@._snowflake_old_sequences(adopted, replaced) WHERE NOT is_shared);
+    problems text;
+BEGIN
+    problems := @extschema@._snowflake_listing('cannot ' || subject, ARRAY(
+        SELECT @extschema@._snowflake_obstacles(narrow, views) UNION SELECT @extschema@._snowflake_sequence_obstacles(adopted, replaced) ORDER BY 1));
+    PERFORM @extschema@._snowflake_require(problems IS NULL, '0A000'::text, rtrim(problems, '.'),
+        'Nothing was changed. Remove or widen these by hand, run this again, and then put them back.'::text);
+
+    problems := @extschema@._snowflake_listing('cannot ' || subject, ARRAY(
+        SELECT format('must be owner of %s, which belongs to %s', oid::regclass, relowner::regrole) FROM pg_class
+        WHERE NOT pg_has_role(relowner, 'USAGE') AND oid IN (
+            SELECT relation FROM unnest(narrow || replaced)
+            UNION SELECT relation FROM @extschema@._snowflake_attachments(narrow, views)
+            UNION SELECT unnest(remade))
+        UNION
+        SELECT format('must be allowed to create %s again in its schema', oid::regclass) FROM pg_class
+        WHERE oid = ANY (remade) AND NOT has_schema_privilege(relnamespace, 'CREATE')
+        ORDER BY 1));
+    PERFORM @extschema@._snowflake_require(problems IS NULL, '42501'::text, rtrim(problems, '.'),
+        'Nothing was changed. Run this as a role that belongs to the owners of all objects involved.'::text);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_refuse_obstacles(text, @extschema@._snowflake_column[], oid[], @extschema@._snowflake_column[], @extschema@._snowflake_column[])
+    IS 'internal: raises an error that names all that stands in the way';
