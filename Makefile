@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .NOTPARALLEL:
 .PHONY: all install uninstall package demo psql upgrade-script lint clean
-.PHONY: test test-core test-server test-sql test-upgrade test-clients test-package soak bench bench-index
+.PHONY: test test-core test-server test-sql test-upgrade test-clients test-package soak bench bench-index bench-online
 
 # Installing goes by the pg_config on the PATH; the throwaway servers by one that is found or installed.
 chosen = $(or $(PG_CONFIG),$(if $(PG),$$(scripts/find-postgres $(PG))),pg_config)
@@ -67,7 +67,7 @@ soak:
 	@scripts/setup build test tools
 	@$(prepared) $(python) -m soak $(ARGS)
 
-bench bench-index: PG ?= 18
+bench bench-index bench-online: PG ?= 18
 bench:
 	@scripts/setup build test tools
 	@$(prepared) $(python) -m bench.speed $(ARGS)
@@ -75,6 +75,10 @@ bench:
 bench-index:
 	@scripts/setup build tools
 	@$(prepared) $(python) -m bench.index $(ARGS)
+
+bench-online:
+	@scripts/setup build
+	@$(prepared) $(python) -m bench.online $(ARGS)
 
 lint:
 	@scripts/setup build tools

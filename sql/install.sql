@@ -37,4 +37,14 @@
 \ir common/migration/adopt.sql
 \ir common/migration/revert.sql
 \ir common/migration/released.sql
+\ir common/online/state.sql
+\ir common/online/obstacles.sql
+\ir common/online/shadows.sql
+\ir common/online/copy.sql
+\ir common/online/indexes.sql
+\ir common/online/swap.sql
+\ir common/online/cut_over.sql
+\ir common/online/clean_up.sql
+\ir common/online/abort.sql
+\ir common/online/plan.sql
 \ir common/settings.sql

@@ -378,6 +378,7 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_holders(relations oid[], mode 
         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
         AND CASE _snowflake_holders.mode
             WHEN 'ACCESS SHARE' THEN l.mode = 'AccessExclusiveLock'
+            WHEN 'ROW EXCLUSIVE' THEN l.mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
             WHEN 'SHARE ROW EXCLUSIVE' THEN l.mode NOT IN ('SIReadLock', 'AccessShareLock', 'RowShareLock')
             ELSE l.mode <> 'SIReadLock'
         END;
@@ -469,6 +470,10 @@ DECLARE
     result text;
 BEGIN
     FOR attempt IN 1..2147483647 LOOP
+        -- Where transactions always overlap and take longer, a short attempt can never succeed.
+        IF attempt = 200 THEN
+            longest := greatest(longest, interval '400 ms');
+        END IF;
         BEGIN
             began := clock_timestamp();
             PERFORM @extschema@._snowflake_limit_lock_waits(least(longest, give_up_at - began));
@@ -519,6 +524,21 @@ END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_with_locks(text, text, interval, text, text[])
     IS 'internal: locks the relations that one query names, and returns the value of another; readers lock as they go';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_peek(relations_sql text, work_sql text) RETURNS text
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    result text;
+BEGIN
+    result := @extschema@._snowflake_with_locks(relations_sql, 'ACCESS SHARE'::text, interval '400 ms', work_sql);
+    -- The error lets go of the locks that reading took.
+    RAISE SQLSTATE 'SFUND';
+EXCEPTION WHEN SQLSTATE 'SFUND' THEN
+    RETURN result;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_peek(text, text)
+    IS 'internal: the value of a query about these relations, with no lock left behind';
 
 -- sql/common/keys.sql
 -- Which columns generate keys, and how much room they have left.
@@ -1362,6 +1382,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_attachments(columns @extschema
                 OR copy.tgparentid <> 0 AND copy.tgrelid IN (SELECT relid FROM pg_partition_tree(t.tgrelid)))
             ORDER BY statement COLLATE "C")
         FROM pg_trigger t WHERE NOT tgisinternal AND tgparentid = 0 AND (tableoid, oid) IN (TABLE dependent)
+            -- An online migration drops its own trigger for good.
+            AND tgname <> '~snowflake_sync'
         UNION ALL
         SELECT tableoid, oid, ev_class, rtrim(pg_get_ruledef(oid), ';') || ARRAY(
             SELECT format('ALTER TABLE %s %s RULE %I', ev_class::regclass, @extschema@._snowflake_firing_sql(ev_enabled), rulename)
@@ -1620,7 +1642,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_function_warnings(columns @ext
             (coalesce(proallargtypes, proargtypes::oid[]) || prorettype) && '{smallint, integer, smallint[], integer[]}'::regtype[]::oid[]
                 OR prosrc ~* '\m(int|integer|int4|smallint|int2)\M' AS has_narrow_type
         FROM pg_proc p
-        WHERE p.oid >= 16384 AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
+        WHERE p.oid >= 16384 AND NOT starts_with(proname, '_snowflake_sync_')
+            AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
     ), word AS MATERIALIZED (
         SELECT oid, word, is_call FROM routine, @extschema@._snowflake_words(source)
     ), call (caller, callee) AS MATERIALIZED (
@@ -1731,7 +1754,7 @@ BEGIN
     RETURN NEXT @extschema@._snowflake_listing('These checks must let 19-digit keys pass'::text, ARRAY(
         SELECT DISTINCT format('%I on %s', conname, conrelid::regclass)
         FROM unnest(linked) JOIN pg_constraint ON conrelid = relation AND number = ANY (conkey)
-        WHERE contype = 'c' AND conislocal ORDER BY 1));
+        WHERE contype = 'c' AND conislocal AND NOT starts_with(conname, '~snowflake_') ORDER BY 1));
     RETURN NEXT @extschema@._snowflake_listing('These tables are partitioned by the key, and need partitions for the new IDs'::text, ARRAY(
         SELECT DISTINCT partrelid::regclass::text
         FROM unnest(linked) JOIN pg_partitioned_table ON partrelid = relation AND number = ANY (partattrs)
@@ -1871,9 +1894,14 @@ COMMENT ON FUNCTION @extschema@._snowflake_high_key_steps(@extschema@._snowflake
     IS 'internal: checks that new IDs will sort after the existing keys';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_steps(
-    new_keys @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[], layout @extschema@.snowflake_layout
+    new_keys @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[],
+    narrow @extschema@._snowflake_column[], layout @extschema@.snowflake_layout
 ) RETURNS TABLE (sql text, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT statement, note FROM (
+        -- An identity's sequence is widened with its column.
+        SELECT 0, format('ALTER SEQUENCE %s AS bigint', sequence::regclass), NULL
+        FROM @extschema@._snowflake_narrow_sequences(narrow, adopted) WHERE NOT is_identity
+        UNION ALL
         -- An identity must go before there can be a default, and a default before its sequence can.
         SELECT CASE WHEN is_identity THEN 1 ELSE 3 END,
             CASE WHEN NOT is_shared
@@ -1896,8 +1924,11 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_steps(
             @extschema@._snowflake_target_layout(key, layout) AS target, @extschema@.snowflake_layout_of(attrelid::regclass, attname) AS former
     ) AS steps (place, statement, note) ORDER BY place, statement COLLATE "C";
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_default_steps(@extschema@._snowflake_column[], @extschema@._snowflake_column[], @extschema@._snowflake_column[], @extschema@.snowflake_layout)
-    IS 'internal: gives keys their new default, and retires their sequences';
+COMMENT ON FUNCTION @extschema@._snowflake_default_steps(
+    @extschema@._snowflake_column[], @extschema@._snowflake_column[], @extschema@._snowflake_column[],
+    @extschema@._snowflake_column[], @extschema@.snowflake_layout
+)
+    IS 'internal: gives keys their new default and retires their sequences; widens the sequences that stay';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_subject(tables regclass[], columns name[], adopts boolean) RETURNS text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -1922,11 +1953,8 @@ BEGIN
     RETURN QUERY
         SELECT s.sql, exclusive, rewritten IS NOT NULL, CASE WHEN explains THEN @extschema@._snowflake_rewrite_warning(rewritten) END
         FROM @extschema@._snowflake_rewrite_steps(narrow, tables) s;
-    -- PostgreSQL widens an identity's sequence by itself.
-    RETURN QUERY SELECT format('ALTER SEQUENCE %s AS bigint', sequence::regclass), 'SHARE ROW EXCLUSIVE', false, NULL
-        FROM @extschema@._snowflake_narrow_sequences(narrow, scope.adopted) WHERE NOT is_identity;
     RETURN QUERY SELECT s.sql, exclusive, false, s.warning
-        FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, layout) s;
+        FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, narrow, layout) s;
     RETURN QUERY SELECT @extschema@._snowflake_put_back_steps(narrow, views), exclusive, false, NULL;
     RETURN QUERY
         SELECT format('REFRESH MATERIALIZED VIEW %s', view::regclass), exclusive, true, CASE WHEN explains THEN
@@ -1964,13 +1992,17 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_fingerprint(statements text[])
     RETURN to_hex(hashtextextended(array_to_string(statements, '; ') COLLATE "C", 0));
 COMMENT ON FUNCTION @extschema@._snowflake_fingerprint(text[]) IS 'internal: tells one list of statements from another';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_require_current_constraints(relations oid[]) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_require_current_constraints(relations_sql text) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    versions_sql CONSTANT text := format(
-        'SELECT array_agg(ctid ORDER BY ctid)::text FROM pg_constraint WHERE conrelid = ANY (%L::oid[])', relations);
+    versions_sql text;
     seen text;
 BEGIN
+    IF current_setting('transaction_isolation') = 'read committed' THEN
+        RETURN;
+    END IF;
+    versions_sql := format('SELECT array_agg(ctid ORDER BY ctid)::text FROM pg_constraint WHERE conrelid = ANY (%L::oid[])',
+        @extschema@._snowflake_ask(relations_sql));
     -- PostgreSQL reads a constraint's definition with the transaction's snapshot, even to make it again.
     EXECUTE versions_sql INTO seen;
     PERFORM @extschema@._snowflake_require(seen IS NOT DISTINCT FROM @extschema@._snowflake_ask(versions_sql), '40001'::text,
@@ -1978,7 +2010,7 @@ BEGIN
         'Nothing was changed. Retry in a new transaction.'::text);
 END
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_require_current_constraints(oid[])
+COMMENT ON FUNCTION @extschema@._snowflake_require_current_constraints(text)
     IS 'internal: fails if the transaction''s snapshot shows outdated constraints on these tables';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_verify(request_sql text, fingerprint text) RETURNS void
@@ -1989,9 +2021,7 @@ BEGIN
             'SELECT %1$s._snowflake_fingerprint(ARRAY(SELECT sql FROM %1$s._snowflake_offline_steps(%2$s, false)))', '@extschema@', request_sql)),
         '40001'::text, 'the schema has changed since this plan was made'::text,
         'Nothing was changed. Make the plan again, and retry.'::text);
-    IF current_setting('transaction_isolation') <> 'read committed' THEN
-        PERFORM @extschema@._snowflake_require_current_constraints(@extschema@._snowflake_ask(@extschema@._snowflake_relations_sql(request_sql))::oid[]);
-    END IF;
+    PERFORM @extschema@._snowflake_require_current_constraints(@extschema@._snowflake_relations_sql(request_sql));
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_verify(text, text)
@@ -2079,7 +2109,6 @@ COMMENT ON FUNCTION @extschema@._snowflake_run_locked(text, text, text[])
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_run(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
     RETURNS boolean LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    longest CONSTANT interval := '400 ms';
     request_sql CONSTANT text := @extschema@._snowflake_request_sql(tables, columns, layout, adopts);
     relations_sql CONSTANT text := @extschema@._snowflake_relations_sql(request_sql);
     plan_sql CONSTANT text := format('SELECT ARRAY[array_agg(sql ORDER BY step), array_agg(warning ORDER BY step)]::text
@@ -2087,19 +2116,13 @@ DECLARE
     plan text[];
 BEGIN
     FOR attempt IN 1..10 LOOP
-        BEGIN
-            plan := @extschema@._snowflake_with_locks(relations_sql, 'ACCESS SHARE'::text, longest,
-                format('SELECT %s._snowflake_ask($1[1])', '@extschema@'), ARRAY[format('SELECT (%s)', plan_sql)]);
-            -- The error lets go of the locks that reading took.
-            RAISE SQLSTATE 'SFUND';
-        EXCEPTION WHEN SQLSTATE 'SFUND' THEN
-        END;
+        plan := @extschema@._snowflake_peek(relations_sql, format('SELECT %s._snowflake_ask(%L::text)', '@extschema@', format('SELECT (%s)', plan_sql)));
         IF plan IS NULL THEN
             RETURN false;
         END IF;
         PERFORM @extschema@._snowflake_announce(1, array_length(plan, 2), plan[1][1], plan[2][1]);
         BEGIN
-            PERFORM @extschema@._snowflake_with_locks(relations_sql, 'ACCESS EXCLUSIVE'::text, longest,
+            PERFORM @extschema@._snowflake_with_locks(relations_sql, 'ACCESS EXCLUSIVE'::text, interval '400 ms',
                 format('SELECT %s._snowflake_run_locked(%L::text, %L::text, $1)', '@extschema@',
                     @extschema@._snowflake_subject(tables, columns, adopts), request_sql), plan);
             RETURN true;
@@ -2287,6 +2310,926 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_warnings(key @extschema@._
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_key_warnings(@extschema@._snowflake_column)
     IS 'internal: what a key''s new values may break';
+
+-- sql/common/online/state.sql
+-- Where an online migration stands. All of it is in the catalogs, on the tables themselves, so it
+-- survives a crash and needs no table of ours:
+--
+--   _snowflake_new_<n>     the bigint shadow of column number n
+--   ~snowflake_sync        the trigger that keeps shadows in step; ~ makes it fire after all others
+--   ~snowflake_same_<n>    a check that the shadow equals the column; once validated, it proves the copy
+--   ~snowflake_filled_<n>  a check that the shadow is not null, which spares SET NOT NULL its scan
+--   ~snowflake_<hash>      an index over the shadows, named after the definition that it stands in for
+--   ~snowflake_state       a check of nothing. Its comment is JSON: how far the copy is, and what to validate.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_state(relation oid) RETURNS jsonb LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(obj_description(oid, 'pg_constraint'), '{}')::jsonb
+    FROM pg_constraint WHERE (conrelid, conname) = (relation, '~snowflake_state');
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_state(oid)
+    IS 'internal: the notes of an online migration on a table; NULL if none is under way';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_note_sql(relation oid, news jsonb) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE %s ADD CONSTRAINT "~snowflake_state" CHECK (true) NO INHERIT NOT VALID', relation::regclass)
+    WHERE @extschema@._snowflake_state(relation) IS NULL
+    UNION ALL
+    SELECT format('COMMENT ON CONSTRAINT "~snowflake_state" ON %s IS %L', relation::regclass,
+        jsonb_strip_nulls(coalesce(@extschema@._snowflake_state(relation), '{}') || news));
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_note_sql(oid, jsonb)
+    IS 'internal: statements that add to a table''s notes; a null removes one';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_shadowed(relation oid) RETURNS @extschema@._snowflake_column[]
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT (relation, substring(attname FROM '\d+$')::smallint)::@extschema@._snowflake_column FROM pg_attribute
+        WHERE attrelid = relation AND attname ~ '^_snowflake_new_\d{1,4}$' AND @extschema@._snowflake_state(relation) IS NOT NULL ORDER BY 1);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_shadowed(oid) IS 'internal: the columns of a table that have a shadow';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_shadows(narrow @extschema@._snowflake_column[])
+    RETURNS TABLE (tbl regclass, number smallint, col name, shadow name, type text)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT attrelid::regclass, attnum, attname, ('_snowflake_new_' || attnum)::name,
+        CASE WHEN atttypid::regtype::text LIKE '%[]' THEN 'bigint[]' ELSE 'bigint' END
+    FROM unnest(narrow) AS c JOIN pg_attribute ON (attrelid, attnum) = (c.relation, c.number) ORDER BY attrelid, attnum;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_shadows(@extschema@._snowflake_column[])
+    IS 'internal: the names and types of these columns'' shadows, whether they exist or not';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_proofs(narrow @extschema@._snowflake_column[])
+    RETURNS TABLE (tbl regclass, name name, condition text, is_valid boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT tbl, name::name, condition, (SELECT convalidated FROM pg_constraint WHERE (conrelid, conname) = (tbl, name::name))
+    FROM @extschema@._snowflake_shadows(narrow) JOIN pg_attribute ON (attrelid, attnum) = (tbl, number), LATERAL (VALUES
+        ('~snowflake_same_' || number, format('%I IS NOT DISTINCT FROM %I::%s', shadow, col, type), true),
+        ('~snowflake_filled_' || number, format('%I IS NOT NULL', shadow), attnotnull AND NOT EXISTS (
+            SELECT FROM pg_constraint WHERE (conrelid, contype, conkey[1]) = (tbl, 'n', number) AND NOT convalidated))
+    ) AS proof (name, condition, is_needed)
+    WHERE is_needed;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_proofs(@extschema@._snowflake_column[])
+    IS 'internal: the checks that these columns'' shadows need; is_valid is NULL for one that is missing';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_shadow_indexes(narrow @extschema@._snowflake_column[])
+    RETURNS TABLE (tbl regclass, index oid, name name, named text, shadow oid, is_valid boolean)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT old.indrelid::regclass, index, name, format('%s.%I', c.relnamespace::regnamespace, name), new.indexrelid, new.indisvalid
+    FROM @extschema@._snowflake_indexes_on(narrow) AS index JOIN pg_index old ON indexrelid = index JOIN pg_class c ON c.oid = index
+    CROSS JOIN LATERAL (SELECT ('~snowflake_' || to_hex(hashtextextended(pg_get_indexdef(index) COLLATE "C", 0)))::name) AS hashed (name)
+    LEFT JOIN pg_index new ON new.indrelid = old.indrelid
+        AND new.indexrelid = (SELECT oid FROM pg_class WHERE (relname, relnamespace) = (name, c.relnamespace))
+    WHERE NOT starts_with(relname, '~snowflake_') ORDER BY index::regclass::text COLLATE "C";
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_shadow_indexes(@extschema@._snowflake_column[])
+    IS 'internal: the indexes on these columns, each with the one that is to replace it';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_copied_share(relation oid) RETURNS numeric LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE
+        WHEN (SELECT bool_and(is_valid IS TRUE) FROM @extschema@._snowflake_proofs(@extschema@._snowflake_shadowed(relation))) THEN 1
+        -- VACUUM FULL and CLUSTER move rows to other pages, in a new file.
+        WHEN (copy ->> 'file')::oid IS DISTINCT FROM pg_relation_filenode(relation) THEN 0
+        ELSE coalesce((copy ->> 'next')::numeric / nullif((copy ->> 'end')::numeric, 0), 1)
+    END
+    FROM (SELECT @extschema@._snowflake_state(relation) -> 'copy') AS notes (copy);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_copied_share(oid)
+    IS 'internal: how much of a table has been copied into its shadows, from 0 to 1';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_unvalidated(relation oid) RETURNS SETOF name LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT conname FROM pg_constraint
+    WHERE conrelid = relation AND NOT convalidated AND @extschema@._snowflake_state(relation) -> 'validate' ? conname::text ORDER BY 1;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_unvalidated(oid)
+    IS 'internal: the constraints that a cut-over made again, and that were valid before';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_online_progress() RETURNS TABLE (tbl regclass, phase text, percent_done numeric)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT conrelid::regclass, CASE
+            WHEN shadowed = '{}' THEN 'clean up'
+            WHEN share < 1 THEN 'copy'
+            WHEN (SELECT count(*) FROM @extschema@._snowflake_indexes_on(shadowed)) > (
+                SELECT count(*) FROM pg_index JOIN pg_class i ON i.oid = indexrelid
+                WHERE indrelid = conrelid AND indisvalid AND starts_with(relname, '~snowflake_')) THEN 'index'
+            WHEN EXISTS (SELECT FROM @extschema@._snowflake_proofs(shadowed) WHERE is_valid IS NOT TRUE) THEN 'validate'
+            ELSE 'cut over'
+        END,
+        CASE WHEN shadowed = '{}' THEN 100.0 ELSE trunc(100 * share, 1) END
+    FROM pg_constraint, @extschema@._snowflake_shadowed(conrelid) AS shadowed, @extschema@._snowflake_copied_share(conrelid) AS share
+    WHERE conname = '~snowflake_state' ORDER BY conrelid::regclass::text;
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_online_progress()
+    IS 'the tables that are being migrated online: their next phase, and how much of each has been copied';
+
+-- sql/common/online/obstacles.sql
+-- What the offline way can do, but the online way cannot do safely.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_carried_constraints(narrow @extschema@._snowflake_column[])
+    RETURNS SETOF pg_constraint LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT c.* FROM (
+        SELECT DISTINCT objid FROM @extschema@._snowflake_dependents(narrow, '{}'::oid[]) WHERE classid = 'pg_constraint'::regclass
+    ) AS dependent, LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c
+    WHERE NOT starts_with(conname, '~snowflake_') ORDER BY conrelid::regclass::text COLLATE "C", conname;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_carried_constraints(@extschema@._snowflake_column[])
+    IS 'internal: the constraints that name these columns, at either end';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_obstacles(narrow @extschema@._snowflake_column[], views oid[])
+    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH carried AS MATERIALIZED (
+        SELECT * FROM @extschema@._snowflake_carried_constraints(narrow)
+    ), copied AS MATERIALIZED (
+        SELECT DISTINCT relation FROM unnest(narrow)
+    )
+    SELECT format('%s %s', c.oid::regclass, reason) FROM pg_class c, LATERAL (VALUES
+        (relkind = 'p' OR relispartition, 'is partitioned, or a partition'),
+        (relkind = 'r' AND NOT relispartition AND c.oid IN (TABLE copied)
+            AND EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)), 'inherits or is inherited'),
+        (relkind = 'm', 'is a materialized view'),
+        (row_security_active(c.oid), 'has row security that applies to you'),
+        (c.oid IN (TABLE copied) AND NOT has_schema_privilege(relnamespace, 'CREATE'), 'is in a schema where you may not create indexes')
+    ) AS problem (applies, reason)
+    WHERE applies AND c.oid = ANY (views || ARRAY(TABLE copied UNION SELECT unnest(ARRAY[conrelid, confrelid]) FROM carried))
+    UNION
+    SELECT format('%s is published by %I', relation::regclass, pubname)
+    FROM copied JOIN pg_publication_tables ON format('%I.%I', schemaname, tablename) = relation::regclass::text
+    UNION
+    SELECT format('constraint %I on %s %s', conname, conrelid::regclass, reason) FROM carried, LATERAL (VALUES
+        (conexclop IS NOT NULL, 'is an exclusion constraint'),
+        -- Its stand-in would be checked at once.
+        (contype IN ('p', 'u') AND condeferrable, 'is a deferrable key'),
+        (NOT pg_has_role((SELECT relowner FROM pg_class WHERE oid = conrelid), 'USAGE'), 'is on a table that you do not own'),
+        ((SELECT bool_or(NOT has_column_privilege(confrelid, referenced, 'REFERENCES')) FROM unnest(confkey) AS referenced),
+            'references a table that you may not')
+    ) AS problem (applies, reason)
+    WHERE applies
+    UNION
+    SELECT format('index %s is invalid', index::regclass)
+    FROM @extschema@._snowflake_indexes_on(narrow) AS index JOIN pg_index ON indexrelid = index
+    WHERE NOT indisvalid AND index::regclass::text NOT LIKE '%"~snowflake\_%'
+    UNION
+    SELECT format('constraint %I on %s needs index %s', conname, conrelid::regclass, index::regclass)
+    FROM @extschema@._snowflake_indexes_on(narrow) AS index JOIN pg_constraint c ON conindid = index
+    WHERE c.oid NOT IN (SELECT oid FROM carried)
+    UNION
+    -- These bits of tgtype mean BEFORE and FOR EACH ROW; the next two INSERT and UPDATE.
+    SELECT format('trigger %I on %s would fire after ours', tgname, tgrelid::regclass)
+    FROM copied JOIN pg_trigger ON tgrelid = relation WHERE tgtype & 3 = 3 AND tgtype & 20 <> 0 AND tgname > '~snowflake_sync'
+    UNION
+    SELECT format('%s.%I has privileges that %s granted', attrelid::regclass, attname, grantor::regrole)
+    FROM unnest(narrow) JOIN pg_attribute ON (attrelid, attnum) = (relation, number) JOIN pg_class c ON c.oid = attrelid,
+        aclexplode(attacl)
+    WHERE grantor <> relowner;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_online_obstacles(@extschema@._snowflake_column[], oid[])
+    IS 'internal: what stands in the way of widening these columns online';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_refuse_online_obstacles(
+    subject text, linked @extschema@._snowflake_column[], narrow @extschema@._snowflake_column[], views oid[]
+) RETURNS void LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    problems CONSTANT text := @extschema@._snowflake_listing(format('cannot %s online', subject),
+        ARRAY(SELECT @extschema@._snowflake_online_obstacles(narrow, views) ORDER BY 1));
+BEGIN
+    PERFORM @extschema@._snowflake_require(problems IS NULL, '0A000'::text, rtrim(problems, '.'),
+        'Nothing was changed. Use the offline way, snowflake_adopt() or snowflake_widen(), or remove these first.'::text);
+    -- An index over the columns of two migrations would need the shadows of both.
+    PERFORM @extschema@._snowflake_require(false, '55000'::text,
+        format('cannot %s online: another migration of %s.%I is under way', subject, tbl, col),
+        format('Finish that first, or run: SELECT %s.snowflake_online_abort(%L, %L);', '@extschema@', tbl, col))
+    FROM @extschema@._snowflake_shadows(ARRAY(
+        SELECT other FROM (SELECT DISTINCT relation FROM unnest(linked)) AS tables, unnest(@extschema@._snowflake_shadowed(tables.relation)) AS other
+        WHERE other <> ALL (narrow) AND (other = ANY (linked) OR other.relation IN (SELECT relation FROM unnest(narrow)))));
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_refuse_online_obstacles(text, @extschema@._snowflake_column[], @extschema@._snowflake_column[], oid[])
+    IS 'internal: raises an error that names all that stands in the way of the online way';
+
+-- sql/common/online/shadows.sql
+-- Adding the shadows, and proving them complete.
+--
+-- Each step names the key and one of its tables, reads what is left to do from the catalogs, and
+-- checks what must have come before. So a step can run twice, late, or beside another session's.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_in(tbl regclass, col name, part regclass) RETURNS @extschema@._snowflake_column[]
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT c FROM unnest(@extschema@._snowflake_narrow(ARRAY[@extschema@._snowflake_integer_column(tbl, col, true)])) AS c WHERE c.relation = part);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_narrow_in(regclass, name, regclass)
+    IS 'internal: the columns of one table that hold a key and are still narrow';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_shadow_sql(narrow @extschema@._snowflake_column[]) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    part CONSTANT regclass := narrow[1].relation;
+    sync CONSTANT pg_trigger := (SELECT t FROM pg_trigger t WHERE (tgrelid, tgname) = (part, '~snowflake_sync'));
+    routine text;
+    body text;
+    differs text;
+BEGIN
+    IF part IS NULL THEN
+        RETURN;
+    END IF;
+    RETURN QUERY SELECT format('ALTER TABLE %s ADD COLUMN %I %s', part, shadow, type) FROM @extschema@._snowflake_shadows(narrow)
+        WHERE (part::oid, number)::@extschema@._snowflake_column <> ALL (@extschema@._snowflake_shadowed(part::oid));
+    RETURN QUERY SELECT format('ALTER TABLE %s ADD CONSTRAINT %I CHECK (%s) NOT VALID', part, name, condition)
+        FROM @extschema@._snowflake_proofs(narrow) WHERE is_valid IS NULL;
+    IF FOUND THEN
+        RETURN QUERY SELECT @extschema@._snowflake_note_sql(part::oid, '{"copy": null}'::jsonb);
+    END IF;
+
+    SELECT 'BEGIN ' || string_agg(format('NEW.%I := NEW.%s; ', shadow, '"' || replace(col, '"', '""') || '"'), '') || 'RETURN NEW; END',
+        string_agg(format('NEW.%I IS DISTINCT FROM NEW.%I::%s', shadow, col, type), ' OR ')
+    INTO body, differs FROM @extschema@._snowflake_shadows(narrow);
+    IF (sync.tgenabled = 'A' AND body = (SELECT prosrc FROM pg_proc WHERE oid = sync.tgfoid)) IS NOT TRUE THEN
+        SELECT coalesce(sync.tgfoid::regprocedure::text, format('%s._snowflake_sync_%s()', relnamespace::regnamespace, oid))
+        INTO routine FROM pg_class WHERE oid = part;
+        RETURN NEXT format('CREATE %sFUNCTION %s RETURNS trigger LANGUAGE plpgsql AS %L',
+            CASE WHEN sync.oid IS NOT NULL THEN 'OR REPLACE ' END, routine, body);
+        RETURN NEXT format('ALTER FUNCTION %s OWNER TO %s', routine, (SELECT relowner::regrole FROM pg_class WHERE oid = part));
+        RETURN NEXT format('CREATE OR REPLACE TRIGGER "~snowflake_sync" BEFORE INSERT OR UPDATE ON %s '
+            || 'FOR EACH ROW WHEN (%s) EXECUTE FUNCTION %s', part, differs, routine);
+        -- Also for what logical replication applies.
+        RETURN NEXT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER "~snowflake_sync"', part);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_shadow_sql(@extschema@._snowflake_column[])
+    IS 'internal: the statements that one table still needs for its shadows to be kept in step';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_briefly(relations_sql text, statements_sql text) RETURNS integer
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_with_locks(relations_sql, 'ACCESS EXCLUSIVE'::text, interval '100 ms',
+        format('SELECT %s._snowflake_run_answer($1[1])', '@extschema@'), ARRAY[statements_sql])::integer;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_briefly(text, text)
+    IS 'internal: runs the statements that one query makes, under exclusive locks on what another names';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_add_shadows(tbl regclass, col name, part regclass) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statements_sql CONSTANT text := format(
+        'SELECT %1$s._snowflake_shadow_sql(%1$s._snowflake_narrow_in(%2$L::regclass, %3$L::name, %4$L::regclass))', '@extschema@', tbl, col, part);
+BEGIN
+    PERFORM @extschema@._snowflake_online_scope(tbl, col, NULL::@extschema@.snowflake_layout, false);
+    PERFORM @extschema@._snowflake_briefly(format('SELECT ARRAY(SELECT %s WHERE EXISTS (%s))::text', part::oid, statements_sql), statements_sql);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_add_shadows(regclass, name, regclass)
+    IS 'internal: a step of an online plan, which adds a table''s shadows and their trigger';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_require_step(is_done boolean, missing text) RETURNS void
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_require(is_done, '55000'::text, 'an earlier step is not done: ' || missing,
+        'Nothing was changed. Call snowflake_online_plan() again, and run the steps that it lists.'::text);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_require_step(boolean, text)
+    IS 'internal: raises an error unless a step''s precondition holds';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_has_work(tbl regclass, col name, part regclass) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    narrow CONSTANT @extschema@._snowflake_column[] := @extschema@._snowflake_narrow_in(tbl, col, part);
+BEGIN
+    PERFORM @extschema@._snowflake_require_step(NOT EXISTS (SELECT FROM @extschema@._snowflake_shadow_sql(narrow)), format('%s lacks its shadows', part));
+    RETURN narrow <> '{}';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_has_work(regclass, name, regclass)
+    IS 'internal: false once a table has been cut over; an error while it lacks its shadows';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_prove_copy(tbl regclass, col name, part regclass) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unproved text;
+BEGIN
+    IF NOT @extschema@._snowflake_has_work(tbl, col, part) THEN
+        RETURN;
+    END IF;
+    PERFORM @extschema@._snowflake_require_step(@extschema@._snowflake_copied_share(part::oid) = 1, format('%s has not been copied', part));
+    EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', part);
+    SELECT string_agg(format('VALIDATE CONSTRAINT %I', name), ', ') INTO unproved
+    FROM @extschema@._snowflake_proofs(@extschema@._snowflake_shadowed(part::oid)) WHERE NOT is_valid;
+    IF unproved IS NOT NULL THEN
+        EXECUTE format('ALTER TABLE %s %s', part, unproved);
+        -- The shadows take their statistics along, so the planner is never without.
+        EXECUTE format('ANALYZE %s', part);
+    END IF;
+EXCEPTION WHEN check_violation THEN
+    -- An error would undo this note, and the next plan would not copy again.
+    PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, ''{"copy": null}''::jsonb)', '@extschema@', part::oid));
+    RAISE WARNING USING MESSAGE = format('the copy of %s is not complete', part),
+        HINT = 'Call snowflake_online_plan() again, and run the steps that it lists.';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_prove_copy(regclass, name, regclass)
+    IS 'internal: a step of an online plan, which checks every row of a table against its shadows';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_drop_sync_sql(relation oid) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT unnest(ARRAY[format('DROP TRIGGER %I ON %s', tgname, relation::regclass), format('DROP FUNCTION %s', tgfoid::regprocedure)])
+    FROM pg_trigger WHERE (tgrelid, tgname) = (relation, '~snowflake_sync');
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_drop_sync_sql(oid)
+    IS 'internal: statements that drop the trigger of a table''s shadows';
+
+-- sql/common/online/copy.sql
+-- Filling the shadows, a few pages in each transaction.
+--
+-- The trigger fills every row that is written after it exists, so only the pages that the table had
+-- by then need a visit. Going by page needs no index, and works for any key.
+
+-- A plain owner cannot set session_replication_role. So each batch turns off the table's own triggers
+-- and rules, and on again before it commits: no other transaction ever sees them off.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_update_hooks(part regclass)
+    RETURNS TABLE (hook text, enable text, is_rule boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT hook, coalesce(@extschema@._snowflake_firing_sql(state), 'ENABLE'), is_rule FROM (
+        -- Bit 16 of tgtype, and event type 2, mean UPDATE.
+        SELECT format('TRIGGER %I', tgname), tgenabled, false FROM pg_trigger
+        WHERE tgrelid = part AND NOT tgisinternal AND tgtype & 16 <> 0 AND tgname <> '~snowflake_sync'
+        UNION ALL
+        SELECT format('RULE %I', rulename), ev_enabled, true FROM pg_rewrite WHERE ev_class = part AND ev_type = '2'
+    ) AS hooks (hook, state, is_rule)
+    WHERE state <> 'D';
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_update_hooks(regclass)
+    IS 'internal: the triggers and rules that an UPDATE of a table would fire, and how to turn each on again';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_lock(part regclass) RETURNS text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE bool_or(is_rule) WHEN true THEN 'ACCESS EXCLUSIVE' WHEN false THEN 'SHARE ROW EXCLUSIVE' ELSE 'ROW EXCLUSIVE' END
+    FROM @extschema@._snowflake_update_hooks(part);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_copy_lock(regclass)
+    IS 'internal: the lock that a batch needs, to turn off what it must';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_pages(part regclass, first_page bigint, end_page bigint) RETURNS boolean
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET row_security = off AS $$
+DECLARE
+    assignments text;
+    stale_rows text;
+    turn_off text;
+    turn_on text;
+    is_complete boolean;
+BEGIN
+    SELECT string_agg(format('%I = %I', shadow, col), ', '),
+        format('FROM ONLY %s WHERE ctid >= ''(%s,0)'' AND ctid < ''(%s,0)'' AND (%s)', part, first_page, end_page,
+            string_agg(format('%I IS DISTINCT FROM %I::%s', shadow, col, type), ' OR '))
+    INTO assignments, stale_rows FROM @extschema@._snowflake_shadows(@extschema@._snowflake_shadowed(part::oid));
+    IF assignments IS NULL THEN
+        RETURN NULL;
+    END IF;
+    SELECT string_agg('DISABLE ' || hook, ', '), string_agg(enable || ' ' || hook, ', ')
+    INTO turn_off, turn_on FROM @extschema@._snowflake_update_hooks(part);
+
+    IF turn_off IS NOT NULL THEN
+        SET CONSTRAINTS ALL IMMEDIATE;
+        EXECUTE format('ALTER TABLE %s %s', part, turn_off);
+    END IF;
+    -- Waiting for one row while holding others could make a deadlock with the application.
+    EXECUTE format('UPDATE ONLY %s SET %s WHERE ctid = ANY (ARRAY(SELECT ctid %s FOR NO KEY UPDATE SKIP LOCKED))',
+        part, assignments, stale_rows);
+    IF turn_on IS NOT NULL THEN
+        EXECUTE format('ALTER TABLE %s %s', part, turn_on);
+    END IF;
+    EXECUTE format('SELECT NOT EXISTS (SELECT %s)', stale_rows) INTO is_complete;
+    RETURN is_complete;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_copy_pages(regclass, bigint, bigint)
+    IS 'internal: copies a range of pages; false if it skipped locked rows, and NULL if the shadows are gone';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_start(tbl regclass, col name, part regclass) RETURNS jsonb
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN (noted ->> 'file')::oid = pg_relation_filenode(part) THEN noted
+        ELSE jsonb_build_object('file', pg_relation_filenode(part)::bigint, 'next', 0,
+            'end', pg_relation_size(part) / current_setting('block_size')::integer) END
+    FROM (SELECT @extschema@._snowflake_state(part::oid) -> 'copy') AS notes (noted) WHERE @extschema@._snowflake_has_work(tbl, col, part);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_copy_start(regclass, name, regclass)
+    IS 'internal: the file of a table, and the pages of it that are left to copy; NULL once it has been cut over';
+
+-- Besides file, next and end, a place holds: the size of a batch in pages; the first page and the
+-- end of the batches that skipped rows; where this pass ends; and when the place was saved and told.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_batch(part regclass, place jsonb) RETURNS jsonb
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    target CONSTANT interval := '25 ms';
+    began CONSTANT timestamptz := clock_timestamp();
+    total CONSTANT bigint := place -> 'end';
+    pass_end CONSTANT bigint := coalesce(place -> 'pass_end', place -> 'end');
+    pages CONSTANT bigint := coalesce(place -> 'pages', '4');
+    first_page CONSTANT bigint := place -> 'next';
+    end_page CONSTANT bigint := least(first_page + pages, pass_end);
+    skipped_from bigint := place ->> 'skipped_from';
+    skipped_until bigint := place ->> 'skipped_until';
+    is_complete boolean;
+    done bigint;
+BEGIN
+    is_complete := @extschema@._snowflake_with_locks(format('SELECT ''{%s}''::text', part::oid), @extschema@._snowflake_copy_lock(part), interval '100 ms',
+        format('SELECT %s._snowflake_copy_pages(%s::regclass, %s::bigint, %s::bigint)', '@extschema@', part::oid, first_page, end_page));
+    IF is_complete IS NULL THEN
+        RAISE NOTICE 'another session has aborted or cut over the migration of %', part;
+        RETURN NULL;
+    ELSIF NOT is_complete THEN
+        skipped_from := coalesce(skipped_from, first_page);
+        skipped_until := end_page;
+    END IF;
+    done := coalesce(skipped_from, CASE end_page WHEN pass_end THEN total ELSE end_page END);
+
+    -- Seldom, as event triggers see each comment. A resumed copy only reads the pages in between again.
+    IF done = total OR (began - (place ->> 'saved_at')::timestamptz < interval '500 ms') IS NOT TRUE THEN
+        PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, %L::jsonb)', '@extschema@', part::oid,
+            jsonb_build_object('copy', jsonb_build_object('file', place -> 'file', 'next', done, 'end', total))));
+        place := place || jsonb_build_object('saved_at', began);
+    END IF;
+    IF done = total OR (began - (place ->> 'told_at')::timestamptz < interval '5 s') IS NOT TRUE THEN
+        RAISE NOTICE '%', format('copied %s%% of %s%s', coalesce(100 * done / nullif(total, 0), 100), part,
+            CASE WHEN skipped_from IS NOT NULL THEN '; other transactions have locked some rows' END);
+        place := place || jsonb_build_object('told_at', began);
+    END IF;
+
+    IF done = total THEN
+        RETURN NULL;
+    END IF;
+    RETURN place || CASE WHEN end_page < pass_end
+        THEN jsonb_build_object('next', end_page, 'skipped_from', skipped_from, 'skipped_until', skipped_until, 'rest', '0')
+        ELSE jsonb_build_object('next', skipped_from, 'pass_end', skipped_until, 'skipped_from', NULL, 'rest', '100 ms')
+    -- Pages that need no work are quick, so the size is bounded: the next ones may be full.
+    END || jsonb_build_object('pages', greatest(1, least(2 * pages, 64,
+        round(pages * extract(epoch FROM target) / greatest(extract(epoch FROM clock_timestamp() - began), 0.001)))));
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_copy_batch(regclass, jsonb)
+    IS 'internal: copies one batch, and returns the place of the next; NULL at the end';
+
+-- A procedure that commits can have no SET clause, so this one leaves all work to functions that do.
+CREATE OR REPLACE PROCEDURE @extschema@._snowflake_copy(tbl regclass, col name, part regclass, pause interval) LANGUAGE plpgsql AS $$
+DECLARE
+    place pg_catalog.jsonb := @extschema@._snowflake_copy_start(tbl, col, part);
+BEGIN
+    WHILE place IS NOT NULL LOOP
+        COMMIT;
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        place := @extschema@._snowflake_copy_batch(part, place);
+        COMMIT;
+        PERFORM pg_catalog.pg_sleep_for(greatest(pause, pg_catalog.jsonb_object_field_text(place, 'rest')::interval));
+    END LOOP;
+END
+$$;
+COMMENT ON PROCEDURE @extschema@._snowflake_copy(regclass, name, regclass, interval)
+    IS 'internal: a step of an online plan, which fills a table''s shadows and pauses after each batch';
+
+-- sql/common/online/indexes.sql
+-- The indexes over the shadows.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_index_parts(index oid, OUT is_unique boolean, OUT body text, OUT predicate text)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT indisunique, substr(left(definition, length(definition) - length(tail)), length(head) + 1), tail
+    FROM pg_index JOIN pg_class c ON c.oid = indexrelid, pg_get_indexdef(index) AS definition,
+        format('CREATE %sINDEX %I ON %s ', CASE WHEN indisunique THEN 'UNIQUE ' END, relname, @extschema@._snowflake_name(indrelid)) AS head,
+        coalesce(' WHERE ' || pg_get_expr(indpred, indrelid), '') AS tail
+    WHERE indexrelid = index;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_index_parts(oid)
+    IS 'internal: an index''s definition from USING on, with its WHERE clause apart';
+
+-- To get a definition over other columns without editing its text, this makes the index on an empty
+-- copy of the table, renames the columns there, and reads it back. Then it undoes all that.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_translate_index(
+    index oid, narrow @extschema@._snowflake_column[], OUT is_unique boolean, OUT body text, OUT predicate text
+) LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp SET default_tablespace = '' AS $$
+DECLARE
+    part CONSTANT regclass := (SELECT indrelid FROM pg_index WHERE indexrelid = index);
+    scratch CONSTANT text := @extschema@._snowflake_name_beside(part::oid, '_snowflake_' || pg_backend_pid());
+    old record := @extschema@._snowflake_index_parts(index);
+    it record;
+BEGIN
+    EXECUTE format('CREATE TABLE %s (LIKE %s)', scratch, part);
+    FOR it IN SELECT * FROM @extschema@._snowflake_shadows(narrow) WHERE tbl = part LOOP
+        EXECUTE format('ALTER TABLE %s ALTER COLUMN %I TYPE %s', scratch, it.col, it.type);
+        IF (part::oid, it.number)::@extschema@._snowflake_column = ANY (@extschema@._snowflake_shadowed(part::oid)) THEN
+            EXECUTE format('ALTER TABLE %s DROP COLUMN %I', scratch, it.shadow);
+        END IF;
+    END LOOP;
+    EXECUTE format('CREATE %sINDEX ON %s %s%s', CASE WHEN old.is_unique THEN 'UNIQUE ' END, scratch, old.body, old.predicate);
+    FOR it IN SELECT * FROM @extschema@._snowflake_shadows(narrow) WHERE tbl = part LOOP
+        EXECUTE format('ALTER TABLE %s RENAME COLUMN %I TO %I', scratch, it.col, it.shadow);
+    END LOOP;
+    SELECT parts.* INTO is_unique, body, predicate FROM pg_index, @extschema@._snowflake_index_parts(indexrelid) AS parts
+    WHERE indrelid = scratch::regclass;
+    RAISE SQLSTATE 'SFUND';
+EXCEPTION
+    WHEN SQLSTATE 'SFUND' THEN NULL;
+    WHEN syntax_error_or_access_rule_violation THEN
+        RAISE feature_not_supported USING MESSAGE = format('index %s cannot be made over bigint: %s', index::regclass, SQLERRM),
+            HINT = 'Nothing was changed. Correct or drop the index, and try again.';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_translate_index(oid, @extschema@._snowflake_column[])
+    IS 'internal: the parts of an index''s definition, over the shadows of these columns';
+
+-- No routine can build an index concurrently, so these steps are plain statements.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_index_steps(narrow @extschema@._snowflake_column[]) RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    it record;
+    wanted record;
+BEGIN
+    FOR it IN SELECT * FROM @extschema@._snowflake_shadow_indexes(narrow) LOOP
+        wanted := @extschema@._snowflake_translate_index(it.index, narrow);
+        -- The session that built it may have read its constants in another way.
+        CONTINUE WHEN it.is_valid AND @extschema@._snowflake_index_parts(it.shadow) = wanted;
+        IF it.shadow IS NOT NULL THEN
+            RETURN NEXT format('DROP INDEX CONCURRENTLY IF EXISTS %s', it.named);
+        END IF;
+        RETURN QUERY SELECT format('CREATE %sINDEX CONCURRENTLY IF NOT EXISTS %I ON %s %s TABLESPACE %I%s',
+            CASE WHEN wanted.is_unique THEN 'UNIQUE ' END, it.name, it.tbl, wanted.body, spcname, wanted.predicate)
+        FROM pg_class c, pg_database, pg_tablespace t
+        WHERE c.oid = it.index AND datname = current_database() AND t.oid = coalesce(nullif(reltablespace, 0), dattablespace);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_index_steps(@extschema@._snowflake_column[])
+    IS 'internal: builds the indexes over shadows that are missing, or were left invalid';
+
+-- sql/common/online/swap.sql
+-- Putting shadows in the place of their columns, with no scan and no build.
+--
+-- Checks and foreign keys come back NOT VALID, and are validated afterwards. They are enforced all the
+-- while. Built earlier, beside the old ones, a foreign key would run its ON DELETE action twice.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_identity_sql(sequence oid, tbl regclass, col name) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    named CONSTANT text := @extschema@._snowflake_name(sequence);
+    state record := @extschema@._snowflake_sequence_state(sequence);
+BEGIN
+    PERFORM @extschema@._snowflake_require(state.last_value IS NOT NULL, '42501'::text, format('cannot read sequence %s', named),
+        'Grant SELECT on it to the owner of its table.'::text);
+    -- A bound that was the old type's becomes bigint's, as it does offline.
+    RETURN QUERY SELECT concat(format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s START %s INCREMENT %s CACHE %s',
+            tbl, col, CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, named, seqstart, seqincrement, seqcache),
+        ' MINVALUE ', CASE seqmin WHEN -highest - 1 THEN '-9223372036854775808' ELSE seqmin::text END,
+        ' MAXVALUE ', CASE seqmax WHEN highest THEN '9223372036854775807' ELSE seqmax::text END, CASE WHEN seqcycle THEN ' CYCLE' END, ')')
+    FROM pg_sequence, pg_attribute, LATERAL (SELECT CASE seqtypid WHEN 'smallint'::regtype THEN 32767 ELSE 2147483647 END) AS old (highest)
+    WHERE seqrelid = sequence AND (attrelid, attname) = (tbl, col);
+    RETURN NEXT format('SELECT setval(%L, %s, %L)', named, state.last_value, state.is_called);
+    -- setval() has given this session a currval().
+    RETURN NEXT 'DISCARD SEQUENCES';
+    RETURN QUERY SELECT @extschema@._snowflake_grant_sql(sequence);
+    RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_class'::regclass::oid, sequence);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_identity_sql(oid, regclass, name)
+    IS 'internal: statements that give a new column the identity of the one that it replaces';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_swap_column_sql(part regclass, number smallint, shadow name) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old CONSTANT pg_attribute := (SELECT a FROM pg_attribute a WHERE (attrelid, attnum) = (part, number));
+    alter_sql CONSTANT text := format('ALTER TABLE %s ALTER COLUMN %I ', part, old.attname);
+BEGIN
+    RETURN QUERY SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', objid::regclass, part, shadow)
+        FROM @extschema@._snowflake_needing(part::oid) JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
+        WHERE (refobjsubid, deptype) = (number, 'a');
+    -- Its indexes, checks and statistics go with it.
+    RETURN NEXT format('ALTER TABLE %s DROP COLUMN %I', part, old.attname);
+    RETURN NEXT format('ALTER TABLE %s RENAME COLUMN %I TO %I', part, shadow, old.attname);
+
+    -- From PostgreSQL 18 on, NOT NULL is a constraint with a name.
+    RETURN QUERY SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', part, conname, pg_get_constraintdef(oid))
+        FROM pg_constraint WHERE (conrelid, contype, conkey[1]) = (part, 'n', number);
+    IF old.attnotnull AND NOT FOUND THEN
+        RETURN NEXT alter_sql || 'SET NOT NULL';
+    END IF;
+    RETURN QUERY SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', part, conname)
+        FROM pg_constraint WHERE (conrelid, conname) = (part, ('~snowflake_filled_' || number)::name);
+
+    RETURN QUERY SELECT alter_sql || 'SET ' || setting FROM unnest(ARRAY[
+            (SELECT 'DEFAULT ' || pg_get_expr(adbin, 0) FROM pg_attrdef WHERE (adrelid, adnum) = (part, number)),
+            'STATISTICS ' || nullif(old.attstattarget, -1),
+            '(' || @extschema@._snowflake_options_sql(ARRAY(
+                SELECT option FROM unnest(old.attoptions) AS option WHERE starts_with(option, 'n_distinct'))) || ')'
+        ]) AS setting WHERE setting IS NOT NULL;
+    RETURN QUERY SELECT @extschema@._snowflake_identity_sql(objid, part, old.attname)
+        FROM @extschema@._snowflake_needing(part::oid) JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
+        WHERE (refobjsubid, deptype) = (number, 'i');
+    RETURN QUERY SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, old.attname, part, @extschema@._snowflake_role_sql(grantee),
+        CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) FROM aclexplode(old.attacl);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_swap_column_sql(regclass, smallint, name)
+    IS 'internal: statements that put a shadow in its column''s place, with all that belongs to the column alone';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_swap_index_sql(index oid, shadow oid) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE %s RENAME COLUMN %I TO %I', shadow::regclass, new.attname, old.attname)
+    FROM pg_attribute old JOIN pg_attribute new USING (attnum)
+    WHERE (old.attrelid, new.attrelid) = (index, shadow) AND old.attname <> new.attname
+    UNION ALL
+    SELECT format('ALTER INDEX %s RENAME TO %I', shadow::regclass, relname) FROM pg_class WHERE oid = index
+    UNION ALL
+    SELECT format('ALTER TABLE %s ADD CONSTRAINT %2$I %3$s USING INDEX %2$I', conrelid::regclass, conname,
+        CASE contype WHEN 'p' THEN 'PRIMARY KEY' ELSE 'UNIQUE' END)
+    FROM pg_constraint WHERE conrelid = (SELECT indrelid FROM pg_index WHERE indexrelid = index) AND conindid = index AND contype IN ('p', 'u')
+    UNION ALL
+    SELECT @extschema@._snowflake_index_marks_sql(index)
+    UNION ALL
+    SELECT @extschema@._snowflake_index_statistics_sql(index);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_swap_index_sql(oid, oid)
+    IS 'internal: statements that give the index over the shadows the name and the roles of the old one';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_swap_steps(narrow @extschema@._snowflake_column[]) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tables CONSTANT oid[] := ARRAY(SELECT DISTINCT relation FROM unnest(narrow));
+    carried CONSTANT pg_constraint[] := ARRAY(SELECT c FROM @extschema@._snowflake_carried_constraints(narrow) AS c);
+    old_indexes oid[];
+    new_indexes oid[];
+    missing text;
+BEGIN
+    SELECT string_agg(DISTINCT tbl::text, ', ') INTO missing FROM @extschema@._snowflake_proofs(narrow) WHERE is_valid IS NOT TRUE;
+    PERFORM @extschema@._snowflake_require_step(missing IS NULL, format('the copy of %s has not been proved complete', missing));
+    SELECT coalesce(array_agg(index), '{}'), coalesce(array_agg(shadow), '{}'),
+        string_agg(index::regclass::text, ', ') FILTER (WHERE is_valid IS NOT TRUE)
+    INTO old_indexes, new_indexes, missing FROM @extschema@._snowflake_shadow_indexes(narrow);
+    PERFORM @extschema@._snowflake_require_step(missing IS NULL, format('nothing has been built to replace %s', missing));
+
+    RETURN QUERY SELECT @extschema@._snowflake_drop_sync_sql(relation) FROM unnest(tables) AS relation;
+    -- These stand in for an index that has since been dropped or changed.
+    RETURN QUERY SELECT format('DROP INDEX %s', c.oid::regclass) FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+        WHERE indrelid = ANY (tables) AND starts_with(relname, '~snowflake_') AND c.oid <> ALL (new_indexes);
+    RETURN QUERY SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM unnest(carried) WHERE contype = 'f';
+
+    RETURN QUERY SELECT @extschema@._snowflake_swap_column_sql(tbl, number, shadow) FROM @extschema@._snowflake_shadows(narrow);
+    RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_class'::regclass::oid, relation) FROM unnest(tables) AS relation;
+    RETURN QUERY SELECT @extschema@._snowflake_swap_index_sql(index, shadow) FROM unnest(old_indexes, new_indexes) AS pair (index, shadow);
+    RETURN QUERY
+        SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s%s', conrelid::regclass, conname, pg_get_constraintdef(oid),
+            CASE WHEN convalidated THEN ' NOT VALID' END)
+        FROM unnest(carried) WHERE contype IN ('c', 'f');
+    RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_constraint'::regclass::oid, oid) FROM unnest(carried);
+    RETURN QUERY
+        SELECT unnest(pg_get_statisticsobjdef(objid) || ARRAY(SELECT @extschema@._snowflake_statistics_sql(objid))
+            || ARRAY(SELECT @extschema@._snowflake_label_sql(classid, objid)))
+        FROM (SELECT DISTINCT classid, objid FROM @extschema@._snowflake_dependents(narrow, '{}'::oid[])) AS dependent
+        WHERE classid = 'pg_statistic_ext'::regclass;
+    RETURN QUERY
+        SELECT @extschema@._snowflake_note_sql(conrelid, jsonb_build_object('validate', array_agg(conname) || ARRAY(SELECT @extschema@._snowflake_unvalidated(conrelid))))
+        FROM unnest(carried) WHERE contype IN ('c', 'f') AND convalidated GROUP BY conrelid;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_swap_steps(@extschema@._snowflake_column[])
+    IS 'internal: widens columns by putting their shadows in their place; fails unless those are ready';
+
+-- sql/common/online/cut_over.sql
+-- The cut-over: the offline way's steps, with a swap of columns in the place of its rewrite.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_cut_over_sql(tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean)
+    RETURNS SETOF text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    scope record := @extschema@._snowflake_online_scope(tbl, col, layout, adopts);
+BEGIN
+    -- Only where an index spares it a scan. The caller has checked the others, before it took the locks.
+    RETURN QUERY SELECT sql FROM @extschema@._snowflake_high_key_steps(ARRAY(
+        SELECT key FROM unnest(scope.new_keys) AS key WHERE key <> ALL (scope.narrow) AND EXISTS (
+            SELECT FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am am ON am.oid = relam
+            WHERE (indrelid, indkey[0], amname) = (key.relation, key.number, 'btree') AND indisvalid AND indpred IS NULL)), layout, false);
+    RETURN QUERY SELECT sql FROM @extschema@._snowflake_take_down_steps(scope.narrow, scope.views);
+    RETURN QUERY SELECT @extschema@._snowflake_swap_steps(scope.narrow);
+    RETURN QUERY SELECT sql FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, scope.narrow, layout);
+    RETURN QUERY SELECT @extschema@._snowflake_put_back_steps(scope.narrow, scope.views);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_cut_over_sql(regclass, name, @extschema@.snowflake_layout, boolean)
+    IS 'internal: the statements of a cut-over, which hold only while its locks do';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_prepare_cut_over(tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean)
+    RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    scope record := @extschema@._snowflake_online_scope(tbl, col, layout, adopts);
+    key CONSTANT @extschema@._snowflake_column := scope.new_keys[1];
+    target CONSTANT @extschema@.snowflake_layout := @extschema@._snowflake_target_layout(key, layout);
+BEGIN
+    -- This refuses without an exclusive lock, and fills the caches that will be needed under it.
+    PERFORM @extschema@._snowflake_cut_over_sql(tbl, col, layout, adopts);
+    PERFORM @extschema@._snowflake_require_step(false, statement) FROM @extschema@._snowflake_index_steps(scope.narrow) AS statement;
+    IF key = ANY (scope.narrow) AND @extschema@.snowflake_min_id(now(), target) > 2147483647 THEN
+        -- No integer can be too high, so the table need not be read.
+        PERFORM @extschema@.snowflake_assert_after(2147483647::bigint, target);
+    ELSIF key IS NOT NULL THEN
+        PERFORM @extschema@._snowflake_assert_key(tbl, col, target);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_prepare_cut_over(regclass, name, @extschema@.snowflake_layout, boolean)
+    IS 'internal: all checks of a cut-over that need no exclusive lock';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_cut_over_locked(subject text, request_sql text, relations_sql text) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM @extschema@._snowflake_require_current_constraints(relations_sql);
+    PERFORM @extschema@._snowflake_execute(subject, statement)
+    FROM unnest(@extschema@._snowflake_ask(format('SELECT ARRAY(SELECT %s._snowflake_cut_over_sql(%s))::text', '@extschema@', request_sql))::text[]) AS statement;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_cut_over_locked(text, text, text)
+    IS 'internal: the part of a cut-over that runs under its locks';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_cut_over(tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean)
+    RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    request_sql CONSTANT text := format('%L::regclass, %L::name, %L::%s.snowflake_layout, %s', tbl, col, layout, '@extschema@', adopts::text);
+    relations_sql CONSTANT text := @extschema@._snowflake_relations_sql(@extschema@._snowflake_request_sql(ARRAY[tbl], ARRAY[col], layout, adopts));
+BEGIN
+    PERFORM @extschema@._snowflake_peek(relations_sql, format('SELECT %s._snowflake_prepare_cut_over(%s)', '@extschema@', request_sql));
+    PERFORM @extschema@._snowflake_with_locks(relations_sql, 'ACCESS EXCLUSIVE'::text, interval '100 ms',
+        format('SELECT %s._snowflake_cut_over_locked($1[1], $1[2], $1[3])', '@extschema@'),
+        ARRAY[@extschema@._snowflake_subject(ARRAY[tbl], ARRAY[col], adopts), request_sql, relations_sql]);
+    RAISE NOTICE '%.% has been cut over', tbl, quote_ident(col);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_cut_over(regclass, name, @extschema@.snowflake_layout, boolean)
+    IS 'internal: a step of an online plan, which switches all tables to their shadows in one short transaction';
+
+-- sql/common/online/clean_up.sql
+-- After the cut-over.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_revalidate(part regclass) RETURNS void LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_run_answer(format(
+        'SELECT format(''ALTER TABLE %%s VALIDATE CONSTRAINT %%I'', %2$s::regclass, name) FROM %1$s._snowflake_unvalidated(%2$s::oid) AS name',
+        '@extschema@', part::oid));
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_revalidate(regclass)
+    IS 'internal: a step of an online plan, which validates the constraints that the cut-over made again';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_finish_sql(part regclass) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_require_step(@extschema@._snowflake_shadowed(part::oid) = '{}', format('%s has not been cut over', part));
+    SELECT @extschema@._snowflake_require_step(false, format('%I on %s has not been validated', name, part)) FROM @extschema@._snowflake_unvalidated(part::oid) AS name;
+    SELECT format('ALTER TABLE %s DROP CONSTRAINT "~snowflake_state"', part) WHERE @extschema@._snowflake_state(part::oid) IS NOT NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_finish_sql(regclass)
+    IS 'internal: the statement that removes a table''s notes; fails while they are needed';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_finish(part regclass) RETURNS void LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_briefly(format('SELECT ARRAY(SELECT %s FROM (%s) AS statement)::text', part::oid, statements_sql), statements_sql)
+    FROM format('SELECT %s._snowflake_finish_sql(%s::regclass)', '@extschema@', part::oid) AS statements_sql;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_finish(regclass) IS 'internal: the last step of an online plan for a table';
+
+-- sql/common/online/abort.sql
+-- Giving up before the cut-over.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_abort_relations(tbl regclass, col name) RETURNS oid[]
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_require_owner(tbl::oid);
+    SELECT ARRAY(SELECT DISTINCT c.relation FROM @extschema@._snowflake_linked(@extschema@._snowflake_find_column(tbl, col)) AS c
+        WHERE c = ANY (@extschema@._snowflake_shadowed(c.relation)) ORDER BY 1);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_abort_relations(regclass, name) IS 'internal: the tables in which a key has shadows';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_abort_sql(tbl regclass, col name) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    part regclass;
+BEGIN
+    FOREACH part IN ARRAY @extschema@._snowflake_abort_relations(tbl, col) LOOP
+        RETURN QUERY SELECT @extschema@._snowflake_drop_sync_sql(part::oid);
+        -- Their checks and indexes go with them.
+        RETURN QUERY SELECT format('ALTER TABLE %s DROP COLUMN _snowflake_new_%s', part, number) FROM unnest(@extschema@._snowflake_shadowed(part::oid));
+        -- An earlier migration may have left something to validate.
+        IF NOT EXISTS (SELECT FROM @extschema@._snowflake_unvalidated(part::oid)) THEN
+            RETURN NEXT format('ALTER TABLE %s DROP CONSTRAINT "~snowflake_state"', part);
+        END IF;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_abort_sql(regclass, name) IS 'internal: the statements of snowflake_online_abort()';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_online_abort(tbl regclass, col name) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    request_sql CONSTANT text := format('%L::regclass, %L::name', tbl, col);
+BEGIN
+    PERFORM @extschema@._snowflake_require(tbl IS NOT NULL AND col IS NOT NULL, '22023'::text,
+        'no argument of snowflake_online_abort() may be null'::text, 'Name the table and its key.'::text);
+    IF @extschema@._snowflake_briefly(format('SELECT %s._snowflake_abort_relations(%s)::text', '@extschema@', request_sql),
+        format('SELECT %s._snowflake_abort_sql(%s)', '@extschema@', request_sql)) > 0
+    THEN
+        RETURN;
+    END IF;
+    PERFORM @extschema@._snowflake_require(false, '55000'::text, format('%s.%I has been cut over, which cannot be undone', tbl, col),
+        'Call snowflake_online_plan() again, and run the steps that it lists. snowflake_revert() then goes back to a sequence.'::text)
+    FROM @extschema@._snowflake_linked(@extschema@._snowflake_find_column(tbl, col))
+    WHERE @extschema@._snowflake_state(relation) IS NOT NULL AND @extschema@._snowflake_shadowed(relation) = '{}';
+    RAISE NOTICE 'no online migration of %.% is under way', tbl, quote_ident(col);
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_online_abort(regclass, name)
+    IS 'removes all that an online migration has added, before its cut-over';
+
+-- sql/common/online/plan.sql
+-- The online plan: the steps that are left, each one statement to be run in autocommit.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_scope(
+    tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean,
+    OUT new_keys @extschema@._snowflake_column[], OUT replaced @extschema@._snowflake_column[], OUT adopted @extschema@._snowflake_column[],
+    OUT linked @extschema@._snowflake_column[], OUT narrow @extschema@._snowflake_column[], OUT views oid[], OUT relations oid[]
+) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    subject CONSTANT text := @extschema@._snowflake_subject(ARRAY[tbl], ARRAY[col], adopts);
+BEGIN
+    SELECT s.new_keys, s.replaced, s.adopted, ARRAY(SELECT @extschema@._snowflake_linked(s.keys[1])), s.narrow, s.views, s.relations
+    INTO new_keys, replaced, adopted, linked, narrow, views, relations FROM @extschema@._snowflake_scope(ARRAY[tbl], ARRAY[col], layout, adopts) AS s;
+    PERFORM @extschema@._snowflake_refuse_obstacles(subject, narrow, views, replaced, adopted);
+    PERFORM @extschema@._snowflake_refuse_online_obstacles(subject, linked, narrow, views);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_online_scope(regclass, name, @extschema@.snowflake_layout, boolean)
+    IS 'internal: all that an online migration touches; fails if it cannot be done';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_warnings(narrow @extschema@._snowflake_column[]) RETURNS text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT concat_ws(E'\n',
+        format('This needs up to %s of extra disk, and more than that of WAL: every row gets a new version, and its indexes new entries.',
+            pg_size_pretty((SELECT sum(pg_total_relation_size(relation)) FROM (SELECT DISTINCT relation FROM unnest(narrow)) AS tables)
+                + (SELECT coalesce(sum(pg_relation_size(index)), 0) FROM @extschema@._snowflake_indexes_on(narrow) AS index))),
+        'Until the cut-over, SELECT *, NEW.* in triggers and COPY without a column list see extra columns named _snowflake_new_<n>. '
+            || 'A prepared SELECT * fails once they are added.',
+        @extschema@._snowflake_listing('These columns move to the end of their tables, which matters to INSERT and COPY without a column list'::text,
+            ARRAY(SELECT format('%s.%I', tbl, col) FROM @extschema@._snowflake_shadows(narrow))))
+    WHERE narrow <> '{}';
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_online_warnings(@extschema@._snowflake_column[])
+    IS 'internal: what the online way costs, and what applications will see of it';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_steps(tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean, pause interval)
+    RETURNS TABLE (phase text, sql text, lock text) LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    brief CONSTANT text := 'ACCESS EXCLUSIVE, briefly';
+    gentle CONSTANT text := 'SHARE UPDATE EXCLUSIVE';
+    key_sql CONSTANT text := format('%L::regclass, %L::name', tbl, col);
+    scope record := @extschema@._snowflake_online_scope(tbl, col, layout, adopts);
+    copied CONSTANT regclass[] := ARRAY(SELECT relation FROM unnest(scope.narrow) GROUP BY 1 ORDER BY relation <> tbl, relation::regclass::text);
+    unprepared CONSTANT regclass[] := ARRAY(
+        SELECT part FROM unnest(copied) AS part WHERE EXISTS (SELECT FROM @extschema@._snowflake_shadow_sql(@extschema@._snowflake_narrow_in(tbl, col, part))));
+    finishing CONSTANT regclass[] := ARRAY(
+        SELECT unnest(copied)
+        UNION SELECT conrelid FROM @extschema@._snowflake_carried_constraints(scope.narrow)
+        UNION SELECT relation FROM unnest(scope.linked) WHERE @extschema@._snowflake_state(relation) IS NOT NULL AND @extschema@._snowflake_shadowed(relation) = '{}'
+        ORDER BY 1);
+BEGIN
+    RETURN QUERY SELECT 'add shadows', format('SELECT %s._snowflake_add_shadows(%s, %L::regclass)', '@extschema@', key_sql, part), brief
+        FROM unnest(unprepared) AS part;
+    RETURN QUERY SELECT 'copy', format('CALL %s._snowflake_copy(%s, %L::regclass, pause => %L::interval)', '@extschema@', key_sql, part, pause),
+            @extschema@._snowflake_copy_lock(part) || ', for each batch'
+        FROM unnest(copied) AS part WHERE part = ANY (unprepared) OR @extschema@._snowflake_copied_share(part::oid) < 1;
+    RETURN QUERY SELECT 'index', @extschema@._snowflake_index_steps(scope.narrow), gentle;
+    RETURN QUERY SELECT 'validate', format('SELECT %s._snowflake_prove_copy(%s, %L::regclass)', '@extschema@', key_sql, part), gentle
+        FROM unnest(copied) AS part WHERE part IN (SELECT p.tbl FROM @extschema@._snowflake_proofs(scope.narrow) p WHERE is_valid IS NOT TRUE);
+    RETURN QUERY SELECT 'cut over',
+            format('SELECT %1$s._snowflake_cut_over(%2$s, %3$L::%1$s.snowflake_layout, %4$s)', '@extschema@', key_sql, layout, adopts::text), brief
+        WHERE scope.narrow <> '{}'
+            OR EXISTS (SELECT FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, scope.narrow, layout));
+    RETURN QUERY SELECT 'clean up', statement, mode FROM unnest(finishing) AS part, LATERAL (VALUES
+            (1, format('SELECT %s._snowflake_revalidate(%L::regclass)', '@extschema@', part), gentle),
+            (2, format('ANALYZE %s', part), gentle),
+            (3, format('SELECT %s._snowflake_finish(%L::regclass)', '@extschema@', part), brief)
+        ) AS steps (place, statement, mode)
+        WHERE place > 1 OR scope.narrow <> '{}' OR EXISTS (SELECT FROM @extschema@._snowflake_unvalidated(part::oid))
+        ORDER BY place, part::text;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_online_steps(regclass, name, @extschema@.snowflake_layout, boolean, interval)
+    IS 'internal: the steps of an online migration that are still to do';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_online_plan(
+    tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT NULL, adopt boolean DEFAULT true, pause interval DEFAULT '0'
+) RETURNS TABLE (step integer, phase text, sql text, lock text, warning text) LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    scope record;
+    warnings text;
+BEGIN
+    PERFORM @extschema@._snowflake_require(adopt IS NOT NULL AND pause >= '0' AND isfinite(pause), '22023'::text,
+        'adopt must not be null, and pause must be zero or more'::text, 'Leave them out, or give true or false, and an interval.'::text);
+    scope := @extschema@._snowflake_online_scope(tbl, col, layout, adopt);
+    IF scope.relations <> '{}' THEN
+        warnings := nullif(concat_ws(E'\n', @extschema@._snowflake_online_warnings(scope.narrow),
+            -- Better now than after hours of copying.
+            (SELECT string_agg('The cut-over will fail: ' || detail, E'\n') FROM @extschema@._snowflake_server_checks()
+             WHERE adopt AND (status = 'critical' OR check_name = 'shard' AND status <> 'ok')),
+            @extschema@._snowflake_warnings(ARRAY[tbl], ARRAY[col], layout, adopt)), '');
+    END IF;
+    RETURN QUERY SELECT s.ordinality::integer, s.phase, s.sql || ';', s.lock, CASE s.ordinality WHEN 1 THEN warnings END
+        FROM @extschema@._snowflake_online_steps(tbl, col, layout, adopt, pause) WITH ORDINALITY AS s ORDER BY 1;
+    -- \gexec would not show the column.
+    IF FOUND AND warnings IS NOT NULL AND NOT EXISTS (SELECT FROM unnest(scope.narrow) WHERE @extschema@._snowflake_state(relation) IS NOT NULL) THEN
+        RAISE WARNING '%', warnings;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_online_plan(regclass, name, @extschema@.snowflake_layout, boolean, interval)
+    IS 'the steps that are left to widen and adopt a key with no downtime; run each in autocommit';
 
 -- sql/common/settings.sql
 -- A body in a string is parsed when it runs, and so are the definitions that a migration prints

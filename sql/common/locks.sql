@@ -63,6 +63,7 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_holders(relations oid[], mode 
         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
         AND CASE _snowflake_holders.mode
             WHEN 'ACCESS SHARE' THEN l.mode = 'AccessExclusiveLock'
+            WHEN 'ROW EXCLUSIVE' THEN l.mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
             WHEN 'SHARE ROW EXCLUSIVE' THEN l.mode NOT IN ('SIReadLock', 'AccessShareLock', 'RowShareLock')
             ELSE l.mode <> 'SIReadLock'
         END;
@@ -154,6 +155,10 @@ DECLARE
     result text;
 BEGIN
     FOR attempt IN 1..2147483647 LOOP
+        -- Where transactions always overlap and take longer, a short attempt can never succeed.
+        IF attempt = 200 THEN
+            longest := greatest(longest, interval '400 ms');
+        END IF;
         BEGIN
             began := clock_timestamp();
             PERFORM @extschema@._snowflake_limit_lock_waits(least(longest, give_up_at - began));
@@ -204,3 +209,18 @@ END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_with_locks(text, text, interval, text, text[])
     IS 'internal: locks the relations that one query names, and returns the value of another; readers lock as they go';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_peek(relations_sql text, work_sql text) RETURNS text
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    result text;
+BEGIN
+    result := @extschema@._snowflake_with_locks(relations_sql, 'ACCESS SHARE'::text, interval '400 ms', work_sql);
+    -- The error lets go of the locks that reading took.
+    RAISE SQLSTATE 'SFUND';
+EXCEPTION WHEN SQLSTATE 'SFUND' THEN
+    RETURN result;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_peek(text, text)
+    IS 'internal: the value of a query about these relations, with no lock left behind';

@@ -1,4 +1,3 @@
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -13,9 +12,11 @@ class Migration:
     def __init__(self, server, db):
         self.server, self.db = server, db
 
-    def load(self, name, **roles):
-        script = Path(__file__).with_name(f"{name}.sql").read_text()
-        self.db.run(re.sub(r"\{(reader)\}", lambda it: roles[it[1]], script))
+    def schema_sql(self, name, reader):
+        return Path(__file__).with_name(f"{name}.sql").read_text().replace("{reader}", reader)
+
+    def load(self, name, reader):
+        self.db.run(self.schema_sql(name, reader))
 
     def connect(self, user="postgres", options=""):
         return self.server.connect(self.db.database, user, options)
@@ -26,8 +27,8 @@ class Migration:
     def contents(self, session):
         return {name: session.column(f"SELECT t::text FROM {name} t ORDER BY 1") for name in session.column(RELATIONS)}
 
-    def schema(self):
-        lines = self.server.dump(self.db.database, "--schema-only").splitlines()
+    def schema(self, database=None):
+        lines = self.server.dump(database or self.db.database, "--schema-only").splitlines()
         return [line.strip(" ,") for line in lines if line and not line.startswith(("--", "\\"))]
 
     def plan(self, table, column="id", layout=None):
@@ -98,3 +99,31 @@ def owner(migration, db, new_role):
     session = migration.connect(role)
     session.role = role
     return session
+
+
+class Online:
+    """Runs the online plan of orders.id in a session."""
+
+    def __init__(self, session, arguments=""):
+        self.session, self.call = session, f"snowflake_online_plan('orders', 'id'{arguments})"
+
+    def steps(self):
+        return self.session.rows(f"SELECT phase, sql FROM {self.call}")
+
+    def step(self, phase):
+        return next(sql for its_phase, sql in self.steps() if its_phase == phase)
+
+    def run(self, until=None):
+        for phase, sql in self.steps():
+            if phase == until:
+                return
+            self.session.run(sql)
+        assert self.steps() == [] and self.progress() == {}
+
+    def progress(self):
+        return {tbl: rest for tbl, *rest in self.session.rows("SELECT tbl::text, phase, percent_done FROM snowflake_online_progress()")}
+
+
+@pytest.fixture
+def online():
+    return Online

@@ -8,7 +8,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_function_warnings(columns @ext
             (coalesce(proallargtypes, proargtypes::oid[]) || prorettype) && '{smallint, integer, smallint[], integer[]}'::regtype[]::oid[]
                 OR prosrc ~* '\m(int|integer|int4|smallint|int2)\M' AS has_narrow_type
         FROM pg_proc p
-        WHERE p.oid >= 16384 AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
+        WHERE p.oid >= 16384 AND NOT starts_with(proname, '_snowflake_sync_')
+            AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
     ), word AS MATERIALIZED (
         SELECT oid, word, is_call FROM routine, @extschema@._snowflake_words(source)
     ), call (caller, callee) AS MATERIALIZED (

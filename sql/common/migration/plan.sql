@@ -18,13 +18,17 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_fingerprint(statements text[])
     RETURN to_hex(hashtextextended(array_to_string(statements, '; ') COLLATE "C", 0));
 COMMENT ON FUNCTION @extschema@._snowflake_fingerprint(text[]) IS 'internal: tells one list of statements from another';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_require_current_constraints(relations oid[]) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_require_current_constraints(relations_sql text) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    versions_sql CONSTANT text := format(
-        'SELECT array_agg(ctid ORDER BY ctid)::text FROM pg_constraint WHERE conrelid = ANY (%L::oid[])', relations);
+    versions_sql text;
     seen text;
 BEGIN
+    IF current_setting('transaction_isolation') = 'read committed' THEN
+        RETURN;
+    END IF;
+    versions_sql := format('SELECT array_agg(ctid ORDER BY ctid)::text FROM pg_constraint WHERE conrelid = ANY (%L::oid[])',
+        @extschema@._snowflake_ask(relations_sql));
     -- PostgreSQL reads a constraint's definition with the transaction's snapshot, even to make it again.
     EXECUTE versions_sql INTO seen;
     PERFORM @extschema@._snowflake_require(seen IS NOT DISTINCT FROM @extschema@._snowflake_ask(versions_sql), '40001'::text,
@@ -32,7 +36,7 @@ BEGIN
         'Nothing was changed. Retry in a new transaction.'::text);
 END
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_require_current_constraints(oid[])
+COMMENT ON FUNCTION @extschema@._snowflake_require_current_constraints(text)
     IS 'internal: fails if the transaction''s snapshot shows outdated constraints on these tables';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_verify(request_sql text, fingerprint text) RETURNS void
@@ -43,9 +47,7 @@ BEGIN
             'SELECT %1$s._snowflake_fingerprint(ARRAY(SELECT sql FROM %1$s._snowflake_offline_steps(%2$s, false)))', '@extschema@', request_sql)),
         '40001'::text, 'the schema has changed since this plan was made'::text,
         'Nothing was changed. Make the plan again, and retry.'::text);
-    IF current_setting('transaction_isolation') <> 'read committed' THEN
-        PERFORM @extschema@._snowflake_require_current_constraints(@extschema@._snowflake_ask(@extschema@._snowflake_relations_sql(request_sql))::oid[]);
-    END IF;
+    PERFORM @extschema@._snowflake_require_current_constraints(@extschema@._snowflake_relations_sql(request_sql));
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_verify(text, text)
@@ -133,7 +135,6 @@ COMMENT ON FUNCTION @extschema@._snowflake_run_locked(text, text, text[])
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_run(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
     RETURNS boolean LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    longest CONSTANT interval := '400 ms';
     request_sql CONSTANT text := @extschema@._snowflake_request_sql(tables, columns, layout, adopts);
     relations_sql CONSTANT text := @extschema@._snowflake_relations_sql(request_sql);
     plan_sql CONSTANT text := format('SELECT ARRAY[array_agg(sql ORDER BY step), array_agg(warning ORDER BY step)]::text
@@ -141,19 +142,13 @@ DECLARE
     plan text[];
 BEGIN
     FOR attempt IN 1..10 LOOP
-        BEGIN
-            plan := @extschema@._snowflake_with_locks(relations_sql, 'ACCESS SHARE'::text, longest,
-                format('SELECT %s._snowflake_ask($1[1])', '@extschema@'), ARRAY[format('SELECT (%s)', plan_sql)]);
-            -- The error lets go of the locks that reading took.
-            RAISE SQLSTATE 'SFUND';
-        EXCEPTION WHEN SQLSTATE 'SFUND' THEN
-        END;
+        plan := @extschema@._snowflake_peek(relations_sql, format('SELECT %s._snowflake_ask(%L::text)', '@extschema@', format('SELECT (%s)', plan_sql)));
         IF plan IS NULL THEN
             RETURN false;
         END IF;
         PERFORM @extschema@._snowflake_announce(1, array_length(plan, 2), plan[1][1], plan[2][1]);
         BEGIN
-            PERFORM @extschema@._snowflake_with_locks(relations_sql, 'ACCESS EXCLUSIVE'::text, longest,
+            PERFORM @extschema@._snowflake_with_locks(relations_sql, 'ACCESS EXCLUSIVE'::text, interval '400 ms',
                 format('SELECT %s._snowflake_run_locked(%L::text, %L::text, $1)', '@extschema@',
                     @extschema@._snowflake_subject(tables, columns, adopts), request_sql), plan);
             RETURN true;

@@ -127,6 +127,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_attachments(columns @extschema
                 OR copy.tgparentid <> 0 AND copy.tgrelid IN (SELECT relid FROM pg_partition_tree(t.tgrelid)))
             ORDER BY statement COLLATE "C")
         FROM pg_trigger t WHERE NOT tgisinternal AND tgparentid = 0 AND (tableoid, oid) IN (TABLE dependent)
+            -- An online migration drops its own trigger for good.
+            AND tgname <> '~snowflake_sync'
         UNION ALL
         SELECT tableoid, oid, ev_class, rtrim(pg_get_ruledef(oid), ';') || ARRAY(
             SELECT format('ALTER TABLE %s %s RULE %I', ev_class::regclass, @extschema@._snowflake_firing_sql(ev_enabled), rulename)

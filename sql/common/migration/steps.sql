@@ -69,9 +69,14 @@ COMMENT ON FUNCTION @extschema@._snowflake_high_key_steps(@extschema@._snowflake
     IS 'internal: checks that new IDs will sort after the existing keys';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_steps(
-    new_keys @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[], layout @extschema@.snowflake_layout
+    new_keys @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[],
+    narrow @extschema@._snowflake_column[], layout @extschema@.snowflake_layout
 ) RETURNS TABLE (sql text, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT statement, note FROM (
+        -- An identity's sequence is widened with its column.
+        SELECT 0, format('ALTER SEQUENCE %s AS bigint', sequence::regclass), NULL
+        FROM @extschema@._snowflake_narrow_sequences(narrow, adopted) WHERE NOT is_identity
+        UNION ALL
         -- An identity must go before there can be a default, and a default before its sequence can.
         SELECT CASE WHEN is_identity THEN 1 ELSE 3 END,
             CASE WHEN NOT is_shared
@@ -94,8 +99,11 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_steps(
             @extschema@._snowflake_target_layout(key, layout) AS target, @extschema@.snowflake_layout_of(attrelid::regclass, attname) AS former
     ) AS steps (place, statement, note) ORDER BY place, statement COLLATE "C";
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_default_steps(@extschema@._snowflake_column[], @extschema@._snowflake_column[], @extschema@._snowflake_column[], @extschema@.snowflake_layout)
-    IS 'internal: gives keys their new default, and retires their sequences';
+COMMENT ON FUNCTION @extschema@._snowflake_default_steps(
+    @extschema@._snowflake_column[], @extschema@._snowflake_column[], @extschema@._snowflake_column[],
+    @extschema@._snowflake_column[], @extschema@.snowflake_layout
+)
+    IS 'internal: gives keys their new default and retires their sequences; widens the sequences that stay';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_subject(tables regclass[], columns name[], adopts boolean) RETURNS text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -120,11 +128,8 @@ BEGIN
     RETURN QUERY
         SELECT s.sql, exclusive, rewritten IS NOT NULL, CASE WHEN explains THEN @extschema@._snowflake_rewrite_warning(rewritten) END
         FROM @extschema@._snowflake_rewrite_steps(narrow, tables) s;
-    -- PostgreSQL widens an identity's sequence by itself.
-    RETURN QUERY SELECT format('ALTER SEQUENCE %s AS bigint', sequence::regclass), 'SHARE ROW EXCLUSIVE', false, NULL
-        FROM @extschema@._snowflake_narrow_sequences(narrow, scope.adopted) WHERE NOT is_identity;
     RETURN QUERY SELECT s.sql, exclusive, false, s.warning
-        FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, layout) s;
+        FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, narrow, layout) s;
     RETURN QUERY SELECT @extschema@._snowflake_put_back_steps(narrow, views), exclusive, false, NULL;
     RETURN QUERY
         SELECT format('REFRESH MATERIALIZED VIEW %s', view::regclass), exclusive, true, CASE WHEN explains THEN

@@ -62,7 +62,7 @@ BEGIN
     RETURN NEXT @extschema@._snowflake_listing('These checks must let 19-digit keys pass'::text, ARRAY(
         SELECT DISTINCT format('%I on %s', conname, conrelid::regclass)
         FROM unnest(linked) JOIN pg_constraint ON conrelid = relation AND number = ANY (conkey)
-        WHERE contype = 'c' AND conislocal ORDER BY 1));
+        WHERE contype = 'c' AND conislocal AND NOT starts_with(conname, '~snowflake_') ORDER BY 1));
     RETURN NEXT @extschema@._snowflake_listing('These tables are partitioned by the key, and need partitions for the new IDs'::text, ARRAY(
         SELECT DISTINCT partrelid::regclass::text
         FROM unnest(linked) JOIN pg_partitioned_table ON partrelid = relation AND number = ANY (partattrs)

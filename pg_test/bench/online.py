@@ -1,0 +1,109 @@
+"""make bench-online: the online migration beside the offline one, under writers."""
+
+import argparse
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.installation import Installation
+from harness.server import Server
+from harness.session import Session
+from harness.system import scratch_folder
+from harness.traffic import Traffic
+
+from .measure import DURABLE, print_table, progress
+
+SCHEMA = """
+    CREATE TABLE orders (id serial, customer int DEFAULT 1, placed timestamptz DEFAULT now(), note text DEFAULT md5(''));
+    CREATE TABLE items (order_id int NOT NULL, quantity int DEFAULT 1);
+    INSERT INTO orders SELECT FROM generate_series(1, {rows}); INSERT INTO items SELECT id FROM orders;
+    ALTER TABLE orders ADD PRIMARY KEY (id); CREATE INDEX ON items (order_id);
+    ALTER TABLE items ADD FOREIGN KEY (order_id) REFERENCES orders ON DELETE CASCADE;
+    CREATE VIEW lines AS SELECT id, customer, quantity FROM orders JOIN items ON order_id = id"""
+AUDITED = """
+    CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.placed := now(); RETURN NEW; END';
+    CREATE TRIGGER touch BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION touch()"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    wal_mb: float
+    transactions: int
+    failures: int
+    worst_ms: float
+    memory_mb: float
+
+
+def transactions(rows: int) -> list[list[str]]:
+    any_key = f"(SELECT 1 + (random() * {rows - 1})::int)"
+    parent_first = ["INSERT INTO orders DEFAULT VALUES", f"INSERT INTO items {any_key}"]
+    child_first = [f"INSERT INTO items {any_key}", f"UPDATE orders SET customer = 2 WHERE id = {any_key}"]
+    return [parent_first, child_first] * 2 + [[f"SELECT * FROM lines WHERE id = {any_key}"]]
+
+
+def offline(session: Session) -> None:
+    session.run("SELECT snowflake_adopt('orders', 'id')")
+
+
+def online(session: Session) -> None:
+    for phase, sql in session.rows("SELECT phase, sql FROM snowflake_online_plan('orders', 'id')"):
+        started = time.monotonic()
+        session.run(sql)
+        progress(f"  {phase}: {time.monotonic() - started:.2f} s")
+
+
+def private_mb(pid: int) -> float:
+    """The backend's own memory, without shared buffers."""
+    return int(re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def measure(server: Server, way: Callable[[Session], None], rows: int, extra: str) -> Outcome:
+    loader = server.new_database("shop")
+    loader.run(f"{SCHEMA.format(rows=rows)}; {extra}")
+    loader.run("VACUUM ANALYZE")
+    loader.run("CHECKPOINT")
+    session = server.connect("shop")
+    with Traffic(lambda: server.connect("shop"), transactions(rows)) as traffic:
+        position, started = session.value("SELECT pg_current_wal_lsn()"), time.monotonic()
+        way(session)
+        seconds = time.monotonic() - started
+        wal_mb = float(session.value("SELECT pg_current_wal_lsn() - $1", position)) / 1e6
+        traffic.await_more()
+    took = [took for began, took in traffic.timings if began + took >= started]
+    outcome = Outcome(seconds, wal_mb, len(took), len(traffic.errors), max(took) * 1000, private_mb(session.pid))
+    server.psql("DROP DATABASE shop WITH (FORCE)")
+    return outcome
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=2_000_000, help="in each of the two tables")
+    rows = parser.parse_args().rows
+    trials = [
+        ("offline", offline, rows, ""),
+        ("online", online, rows, ""),
+        ("online, with an UPDATE trigger", online, rows, AUDITED),
+        ("online", online, rows // 10, ""),
+    ]
+    table = [("way", "rows", "time", "WAL", "transactions", "failed", "longest", "memory")]
+    with scratch_folder() as scratch:
+        server = Server(Installation.chosen(scratch), **DURABLE, shared_buffers="1GB", autovacuum="on")
+        server.set(shard_id=1)
+        try:
+            print(server.start().ask("SELECT version()"))
+            for name, way, count, extra in trials:
+                progress(f"{name}, {count:,} rows")
+                it = measure(server, way, count, extra)
+                costs = (f"{it.seconds:.1f} s", f"{it.wal_mb:,.0f} MB")
+                writers = (f"{it.transactions:,}", str(it.failures), f"{it.worst_ms:,.0f} ms")
+                table.append((name, f"{count:,}", *costs, *writers, f"{it.memory_mb:.0f} MB"))
+        finally:
+            server.destroy()
+    print_table(table)
+
+
+if __name__ == "__main__":
+    main()
