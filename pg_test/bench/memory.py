@@ -21,10 +21,14 @@ def shared_kb(server: Server) -> tuple[float, int]:
     return Path(ours).stat().st_size / 1000, int(session.value("SHOW max_connections"))
 
 
+def private_kb(pid: int) -> int:
+    return int(re.findall(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
+
+
 def backend_kb(server: Server) -> list[int]:
     """A backend's own memory after 1M and after 10M IDs of each kind."""
     session, sizes = server.connect(), []
     for rows in (1_000_000, 9_000_000):
         session.run(loop("snowflake_nextval() > 0 AND uuid_v7() IS NOT NULL", rows))
-        sizes += re.findall(r"RssAnon:\s+(\d+)", Path(f"/proc/{session.pid}/status").read_text())
-    return [int(size) for size in sizes]
+        sizes.append(private_kb(session.pid))
+    return sizes

@@ -1,11 +1,9 @@
 """make bench-online: the online migration beside the offline one, under writers."""
 
 import argparse
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from harness.installation import Installation
 from harness.server import Server
@@ -14,6 +12,10 @@ from harness.system import scratch_folder
 from harness.traffic import Traffic
 
 from .measure import DURABLE, print_table, progress
+from .memory import private_kb
+
+# Migrates, and returns the memory of its backend after a copy, if it makes one.
+Way = Callable[[Session, Traffic], float | None]
 
 SCHEMA = """
     CREATE TABLE orders (id serial, customer int DEFAULT 1, placed timestamptz DEFAULT now(), note text DEFAULT md5(''));
@@ -34,33 +36,35 @@ class Outcome:
     transactions: int
     failures: int
     worst_ms: float
-    memory_mb: float
+    memory_mb: float | None
 
 
 def transactions(rows: int) -> list[list[str]]:
     any_key = f"(SELECT 1 + (random() * {rows - 1})::int)"
-    parent_first = ["INSERT INTO orders DEFAULT VALUES", f"INSERT INTO items {any_key}"]
-    child_first = [f"INSERT INTO items {any_key}", f"UPDATE orders SET customer = 2 WHERE id = {any_key}"]
+    parent_first = ["INSERT INTO orders DEFAULT VALUES", f"INSERT INTO items (order_id) {any_key}"]
+    child_first = [f"INSERT INTO items (order_id) {any_key}", f"UPDATE orders SET customer = 2 WHERE id = {any_key}"]
     return [parent_first, child_first] * 2 + [[f"SELECT * FROM lines WHERE id = {any_key}"]]
 
 
-def offline(session: Session) -> None:
+def offline(session: Session, _: Traffic) -> None:
     session.run("SELECT snowflake_adopt('orders', 'id')")
 
 
-def online(session: Session) -> None:
+def online(session: Session, traffic: Traffic) -> float:
+    memory_kb = 0
     for phase, sql in session.rows("SELECT phase, sql FROM snowflake_online_plan('orders', 'id')"):
         started = time.monotonic()
         session.run(sql)
-        progress(f"  {phase}: {time.monotonic() - started:.2f} s")
+        seconds = time.monotonic() - started
+        traffic.await_more(10)
+        progress(
+            f"  {phase}: {seconds:.2f} s; longest transaction {max(traffic.durations_since(started)) * 1000:.0f} ms"
+        )
+        memory_kb = private_kb(session.pid) if phase == "copy" else memory_kb
+    return memory_kb / 1000
 
 
-def private_mb(pid: int) -> float:
-    """The backend's own memory, without shared buffers."""
-    return int(re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
-
-
-def measure(server: Server, way: Callable[[Session], None], rows: int, extra: str) -> Outcome:
+def measure(server: Server, way: Way, rows: int, extra: str) -> Outcome:
     loader = server.new_database("shop")
     loader.run(f"{SCHEMA.format(rows=rows)}; {extra}")
     loader.run("VACUUM ANALYZE")
@@ -68,12 +72,12 @@ def measure(server: Server, way: Callable[[Session], None], rows: int, extra: st
     session = server.connect("shop")
     with Traffic(lambda: server.connect("shop"), transactions(rows)) as traffic:
         position, started = session.value("SELECT pg_current_wal_lsn()"), time.monotonic()
-        way(session)
+        memory_mb = way(session, traffic)
         seconds = time.monotonic() - started
         wal_mb = float(session.value("SELECT pg_current_wal_lsn() - $1", position)) / 1e6
         traffic.await_more()
-    took = [took for began, took in traffic.timings if began + took >= started]
-    outcome = Outcome(seconds, wal_mb, len(took), len(traffic.errors), max(took) * 1000, private_mb(session.pid))
+    took = traffic.durations_since(started)
+    outcome = Outcome(seconds, wal_mb, len(took), len(traffic.errors), max(took) * 1000, memory_mb)
     server.psql("DROP DATABASE shop WITH (FORCE)")
     return outcome
 
@@ -82,11 +86,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000, help="in each of the two tables")
     rows = parser.parse_args().rows
+    # Commits that do not wait for the disk show what is due to locks alone.
+    no_flush = "ALTER DATABASE shop SET synchronous_commit = off"
     trials = [
         ("offline", offline, rows, ""),
         ("online", online, rows, ""),
-        ("online, with an UPDATE trigger", online, rows, AUDITED),
         ("online", online, rows // 10, ""),
+        ("online, no flush", online, rows, no_flush),
+        ("online, no flush, trigger", online, rows, f"{no_flush}; {AUDITED}"),
     ]
     table = [("way", "rows", "time", "WAL", "transactions", "failed", "longest", "memory")]
     with scratch_folder() as scratch:
@@ -99,7 +106,7 @@ def main() -> None:
                 it = measure(server, way, count, extra)
                 costs = (f"{it.seconds:.1f} s", f"{it.wal_mb:,.0f} MB")
                 writers = (f"{it.transactions:,}", str(it.failures), f"{it.worst_ms:,.0f} ms")
-                table.append((name, f"{count:,}", *costs, *writers, f"{it.memory_mb:.0f} MB"))
+                table.append((name, f"{count:,}", *costs, *writers, f"{it.memory_mb:.0f} MB" if it.memory_mb else ""))
         finally:
             server.destroy()
     print_table(table)

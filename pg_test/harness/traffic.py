@@ -33,6 +33,9 @@ class Traffic:
             self.timings.append((started, time.monotonic() - started))
         session.close()
 
+    def durations_since(self, moment: float) -> list[float]:
+        return [took for began, took in self.timings if began + took >= moment]
+
     def await_more(self, count: int = 40) -> None:
         goal = len(self.timings) + count
         eventually(lambda: len(self.timings) >= goal)

@@ -121,7 +121,12 @@ class Online:
         assert self.steps() == [] and self.progress() == {}
 
     def progress(self):
-        return {tbl: rest for tbl, *rest in self.session.rows("SELECT tbl::text, phase, percent_done FROM snowflake_online_progress()")}
+        return {
+            tbl: rest
+            for tbl, *rest in self.session.rows(
+                "SELECT tbl::text, phase, percent_done FROM snowflake_online_progress()"
+            )
+        }
 
 
 @pytest.fixture

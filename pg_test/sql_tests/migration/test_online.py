@@ -44,7 +44,9 @@ def test_the_result_is_the_offline_ways(migration, shared_server, db, owner, new
     assert (ours - theirs, theirs - ours) == (Counter(), Counter())
     assert values(db) == before and db.rows(INDEX_COLUMNS) == other.rows(INDEX_COLUMNS)
     insert = "INSERT INTO {} DEFAULT VALUES RETURNING least(id, 9999)"
-    assert [db.value(insert.format(it)) for it in ("orders", "twin")] == [other.value(insert.format(it)) for it in ("orders", "twin")]
+    assert [db.value(insert.format(it)) for it in ("orders", "twin")] == [
+        other.value(insert.format(it)) for it in ("orders", "twin")
+    ]
     db.run(f"DROP DATABASE {copy} WITH (FORCE)")
 
 
@@ -55,7 +57,9 @@ def test_the_manuals_runbook_in_psql(migration, shared_server, db, owner, online
     assert owner.value("INSERT INTO orders DEFAULT VALUES RETURNING snowflake_shard(id)") == 37
 
 
-@pytest.mark.parametrize("settings", [ODD_SETTINGS, "SET default_transaction_isolation = serializable; SET search_path = ''"])
+@pytest.mark.parametrize(
+    "settings", [ODD_SETTINGS, "SET default_transaction_isolation = serializable; SET search_path = ''"]
+)
 def test_the_callers_settings_do_no_harm(migration, owner, online, settings):
     owner.run(f"{SMALL}; CREATE VIEW v AS SELECT id, '{{a,NULL}}'::text[] AS list FROM orders")
     steps = online(owner).steps()
@@ -121,7 +125,14 @@ def test_it_warns_before_it_starts(migration, db, online):
     db.run(f"{SMALL}; SET snowflake_id.shard_id = -1")
     schema = migration.schema()
     warning = db.value("SELECT warning FROM snowflake_online_plan('orders', 'id') WHERE step = 1")
-    for words in ["kB of extra disk", "SELECT *", "prepared", "move to the end", "public.orders.id", "shard_id is not set"]:
+    for words in [
+        "kB of extra disk",
+        "SELECT *",
+        "prepared",
+        "move to the end",
+        "public.orders.id",
+        "shard_id is not set",
+    ]:
         assert words in warning
     assert db.notices == [f"WARNING: {warning}"] and migration.schema() == schema
 
@@ -136,7 +147,10 @@ def test_it_warns_before_it_starts(migration, db, online):
         ("ALTER TABLE orders ADD CONSTRAINT later UNIQUE (n, id) DEFERRABLE", "later"),
         ("ALTER TABLE orders ADD CONSTRAINT apart EXCLUDE (id WITH =)", "apart"),
         ("ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "row security"),
-        ('CREATE TRIGGER "é" BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()', "é"),
+        (
+            'CREATE TRIGGER "é" BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()',
+            "é",
+        ),
         ("CREATE FUNCTION f(int) RETURNS int IMMUTABLE RETURN $1; CREATE INDEX by_f ON orders (f(id))", "by_f"),
         ("ALTER TABLE orders ADD twice bigint GENERATED ALWAYS AS (id * 2) STORED", "twice"),
     ],

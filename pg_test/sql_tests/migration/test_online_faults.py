@@ -30,7 +30,9 @@ def check_done(session, rows):
 def test_under_writers_that_go_either_way(migration, owner, online, rows, with_trigger):
     owner.run(SCHEMA.format(rows=rows))
     if with_trigger:
-        owner.run("CREATE TRIGGER quiet BEFORE UPDATE ON items FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()")
+        owner.run(
+            "CREATE TRIGGER quiet BEFORE UPDATE ON items FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()"
+        )
     some = f"(SELECT 10 + (random() * {rows // 4})::int * 3 + {{}})"
     transactions = [
         ["INSERT INTO orders DEFAULT VALUES", "INSERT INTO items VALUES (1, 1)"],
