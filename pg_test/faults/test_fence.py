@@ -138,7 +138,7 @@ def test_what_sequence_copying_scripts_send_keeps_the_fence(new_server, copy):
 
 def test_a_fence_that_cannot_be_read_is_an_error(db):
     db.run("ALTER SEQUENCE snowflake_fence RENAME TO moved")
-    for look_alike in ["", "CREATE TABLE snowflake_fence (last_value bigint)"]:
+    for look_alike in ["", "CREATE TABLE snowflake_fence AS SELECT 0::bigint AS last_value"]:
         db.run(f"{look_alike};")
         for call in ["SELECT snowflake_nextval()", "TABLE snowflake_status", "SELECT snowflake_health()"]:
             assert "fence" in db.fails("55000", call).message_primary

@@ -5,6 +5,8 @@ import pytest
 from harness import manual
 from harness.system import REPOSITORY
 
+REFERENCE = (REPOSITORY / "docs/reference.md").read_text()
+
 
 @pytest.mark.parametrize("page", [page for page in manual.pages() if manual.sql_of(page)])
 def test_the_sql_runs(new_server, page):
@@ -22,7 +24,6 @@ def test_the_scrambling_recipe_keeps_the_key_from_ordinary_roles(shared_server, 
 
 
 def test_the_reference_names_every_public_function_view_and_setting(db):
-    reference = (REPOSITORY / "docs/reference.md").read_text()
     names = db.column(r"""
         SELECT proname::text FROM pg_proc p
         WHERE pronamespace = 'public'::regnamespace AND proname !~ '^_' AND NOT EXISTS (
@@ -31,7 +32,7 @@ def test_the_reference_names_every_public_function_view_and_setting(db):
         UNION SELECT attname::text FROM pg_attribute
         WHERE attrelid IN ('snowflake_status'::regclass, 'snowflake_backends'::regclass)
         UNION SELECT split_part(name, '.', 2) FROM pg_settings WHERE name LIKE 'snowflake\_id.%'""")
-    assert len(names) > 60 and [name for name in names if not re.search(rf"\b{name}\b", reference)] == []
+    assert len(names) > 60 and [name for name in names if not re.search(rf"\b{name}\b", REFERENCE)] == []
 
 
 @pytest.mark.parametrize("page", [*manual.pages(), "CONTRIBUTING.md"])
@@ -41,3 +42,18 @@ def test_links_lead_somewhere(page):
         assert target.is_file(), path
         if anchor:
             assert anchor in [it.lower().replace(" ", "-") for it in re.findall(r"^#+ (.*)", target.read_text(), re.M)]
+
+
+def test_the_output_in_the_readme_is_what_psql_prints(shared_server, db):
+    shown = manual.named("README.md", "decoded")
+    ids = ", ".join(re.findall(r"^ (\d+) \|", shown, re.M))
+    (query,) = re.findall(r"SELECT id, d\.\*.*", manual.sql_of("README.md"))
+    db.run(f"CREATE TABLE orders AS SELECT unnest(ARRAY[{ids}]) AS id")
+    printed = shared_server.psql(f"\\a \\t \\pset footer off\n{query}", db.database)
+    assert [line.strip() for line in printed.splitlines()] == [line.strip() for line in shown.splitlines()]
+
+
+def test_the_table_of_presets_is_what_the_view_shows(db):
+    rows = re.findall(r"^\| `(\w+)` \|.*\| (\d+) ms \| (\d+) \| ([\d,]+) \| (\d+) \|$", REFERENCE, re.M)
+    assert rows == db.rows("""SELECT name, tick_ms::text, epoch_ms::text, to_char(ids_per_second, 'FM99,999,999'),
+        to_char(ends_at, 'YYYY') FROM snowflake_layouts""")

@@ -151,6 +151,7 @@ DECLARE
     relations oid[] := '{}';
     in_order oid[];
     contested oid;
+    lost_last oid;
     patience interval;
     result text;
 BEGIN
@@ -159,6 +160,8 @@ BEGIN
         IF attempt = 200 THEN
             longest := greatest(longest, interval '400 ms');
         END IF;
+        lost_last := contested;
+        contested := NULL;
         BEGIN
             began := clock_timestamp();
             PERFORM @extschema@._snowflake_limit_lock_waits(least(longest, give_up_at - began));
@@ -171,7 +174,7 @@ BEGIN
             END LOOP;
             -- What failed last time comes first, and gets the most patience, as we hold nothing yet.
             -- Whoever has a later one may be waiting for us, so most attempts soon give up on those.
-            in_order := CASE WHEN contested = ANY (relations) THEN contested || array_remove(relations, contested) ELSE relations END;
+            in_order := CASE WHEN lost_last = ANY (relations) THEN lost_last || array_remove(relations, lost_last) ELSE relations END;
             patience := longest;
             FOREACH contested IN ARRAY CASE mode WHEN 'ACCESS SHARE' THEN '{}' ELSE in_order END LOOP
                 PERFORM @extschema@._snowflake_limit_lock_waits(least(patience, least(ends, give_up_at) - clock_timestamp()));

@@ -1,5 +1,6 @@
 """Every migration here compares the contents, then dumps, restores and inserts again."""
 
+import json
 import re
 
 import pytest
@@ -232,18 +233,27 @@ def test_partitions_keep_all_that_they_had(migration, db, new_role):
     db.run("UPDATE t SET n = 1")
 
 
-def test_a_thousand_partitions_are_planned_in_linear_work(own_migration):
-    """Work is counted in pages of the catalogs, which unlike time is the same on any machine."""
-    db = own_migration(max_locks_per_transaction=256).db
+def rows_handled(node):
+    removed = sum(count for key, count in node.items() if key.startswith("Rows Removed"))
+    return (node["Actual Rows"] + removed) * node["Actual Loops"] + sum(map(rows_handled, node.get("Plans", [])))
 
-    def pages(name, count):
+
+def test_a_thousand_partitions_are_planned_in_linear_work(own_migration):
+    """Work is counted in the rows that all queries handle, which unlike time is the same on any machine."""
+    migration = own_migration(max_locks_per_transaction=256)
+    db = migration.db
+    explaining = """LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0; SET auto_explain.log_analyze = on;
+        SET auto_explain.log_timing = off; SET auto_explain.log_nested_statements = on;
+        SET auto_explain.log_format = json; SET auto_explain.log_level = notice"""
+
+    def work(name, count):
         db.run(f"CREATE TABLE {name} (id serial, n int, PRIMARY KEY (id, n)) PARTITION BY LIST (n)")
         db.run(";".join(f"CREATE TABLE {name}_{n} PARTITION OF {name} FOR VALUES IN ({n})" for n in range(count)))
-        query = f"EXPLAIN (ANALYZE, BUFFERS, FORMAT json) SELECT * FROM snowflake_migration_plan('{name}', 'id')"
-        plan = [db.value(query) for _warm in range(2)][1][0]["Plan"]
-        return plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
+        session = migration.connect()
+        session.run(f"{explaining}; SELECT * FROM snowflake_migration_plan('{name}', 'id')")
+        return sum(rows_handled(json.loads(notice.partition("plan:")[2])["Plan"]) for notice in session.notices)
 
-    assert pages("small", 100) * 15 > pages("large", 1000)
+    assert work("small", 100) * 12 > work("large", 1000)
     db.run("SELECT snowflake_adopt('large', 'id')")
     assert db.value("INSERT INTO large_999 (n) VALUES (999) RETURNING snowflake_shard(id)") == 37
 

@@ -117,6 +117,14 @@ def test_autovacuum_is_made_to_give_way(own_migration):
     assert "canceling autovacuum task" in migration.server.log()
 
 
+def test_a_table_that_is_dropped_as_it_waits(migration, db, background):
+    db.run(SCHEMA)
+    holder = holding(migration, "TABLE users")
+    call = start_waiting(background, db, ADOPT, holder)
+    holder.run("DROP TABLE users CASCADE; COMMIT")
+    assert call.exception().sqlstate in ("42P01", "22023")
+
+
 def test_two_at_once(migration, db, background):
     db.run(SCHEMA)
     holder, sessions = holding(migration, "TABLE posts"), [migration.connect(), migration.connect()]

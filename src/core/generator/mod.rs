@@ -66,7 +66,8 @@ impl<H: Host> Generator<'_, H> {
             Some(id) => Ok(id),
             None => {
                 std::hint::cold_path();
-                self.next_in_any_tick(layout, shard)
+                // Copies, so that the originals can stay in registers on the other branch.
+                Self { ..self }.next_in_any_tick(StoredLayout(layout.0), shard)
             }
         }
     }
