@@ -62,17 +62,17 @@ impl<H: Host> Generator<'_, H> {
     /// The next ID of `shard`, or of this server's own shard.
     #[inline(always)]
     pub fn next(self, layout: StoredLayout, shard: Option<i64>) -> Result<i64> {
-        match self.next_in_open_tick(layout, shard) {
-            Some(id) => Ok(id),
-            None => {
-                std::hint::cold_path();
-                // Copies, so that the originals can stay in registers on the other branch.
-                Self { ..self }.next_in_any_tick(StoredLayout(layout.0), shard)
-            }
+        if let Some(id) = self.next_in_open_tick(layout, shard) {
+            return Ok(id);
         }
+        // Field by field, or every call would write the whole struct to the stack.
+        let Self { shared, slot, shortcut, settings, host } = self;
+        out_of_line(move || {
+            Self { shared, slot, shortcut, settings, host }.next_in_any_tick(layout, shard)
+        })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn next_in_any_tick(self, stored: StoredLayout, shard: Option<i64>) -> Result<i64> {
         let layout = Layout::from(stored);
         self.shared.note_tick(layout.tick());
@@ -83,6 +83,12 @@ impl<H: Host> Generator<'_, H> {
         self.open_tick_of(id, stored, shard)?;
         Ok(id)
     }
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 impl<H> Clone for Generator<'_, H> {
