@@ -443,7 +443,8 @@ BEGIN
                 HINT = 'Nothing was changed. Retry when the tables are less busy, or raise lock_timeout.';
         END IF;
         EXIT WHEN who IS NULL AND clock_timestamp() >= rested_at;
-        IF vacuumed IS NOT NULL AND coalesce(give_up_at > clock_timestamp() + 2 * current_setting('deadlock_timeout')::interval, true) THEN
+        IF vacuumed IS NOT NULL AND coalesce(give_up_at > clock_timestamp() + 2 * current_setting('deadlock_timeout')::interval,
+            true) THEN
             PERFORM @extschema@._snowflake_oust_autovacuum(vacuumed);
         END IF;
         PERFORM pg_sleep(nap);
@@ -489,7 +490,8 @@ BEGIN
             END LOOP;
             -- What failed last time comes first, and gets the most patience, as we hold nothing yet.
             -- Whoever has a later one may be waiting for us, so most attempts soon give up on those.
-            in_order := CASE WHEN lost_last = ANY (relations) THEN lost_last || array_remove(relations, lost_last) ELSE relations END;
+            in_order := CASE WHEN lost_last = ANY (relations) THEN lost_last || array_remove(relations, lost_last)
+                ELSE relations END;
             patience := longest;
             FOREACH contested IN ARRAY CASE mode WHEN 'ACCESS SHARE' THEN '{}' ELSE in_order END LOOP
                 PERFORM @extschema@._snowflake_limit_lock_waits(least(patience, least(ends, give_up_at) - clock_timestamp()));
@@ -642,15 +644,18 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_keys()
         SELECT 100 * extract(epoch FROM now() - starts_at) / extract(epoch FROM ends_at - starts_at)
         FROM @extschema@.snowflake_layout_info(layout) WHERE isfinite(ends_at))), 2)
     FROM @extschema@._snowflake_generated_columns(),
-        LATERAL (SELECT CASE WHEN source IN ('snowflake', 'other') THEN @extschema@.snowflake_layout_of(tbl, col) END OFFSET 0) AS found (layout)
+        LATERAL (SELECT CASE WHEN source IN ('snowflake', 'other')
+            THEN @extschema@.snowflake_layout_of(tbl, col) END OFFSET 0) AS found (layout)
     WHERE is_key ORDER BY tbl::text, number;
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_keys() IS 'every generated integer key, and how much of its range is used';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_findings() RETURNS TABLE (check_name text, status text, detail text, hint text)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_findings()
+    RETURNS TABLE (check_name text, status text, detail text, hint text)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH counted AS MATERIALIZED (
-        SELECT *, @extschema@._snowflake_percent_used(sequence, type) AS used FROM @extschema@._snowflake_generated_columns() WHERE sequence IS NOT NULL
+        SELECT *, @extschema@._snowflake_percent_used(sequence, type) AS used FROM @extschema@._snowflake_generated_columns()
+        WHERE sequence IS NOT NULL
     )
     SELECT 'key_overflow', CASE WHEN used >= 95 THEN 'critical' ELSE 'warning' END,
         format('%s.%I has used %s%% of its range', tbl, col, round(used, 1)),
@@ -659,7 +664,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_findings() RETURNS TABLE (
     FROM counted WHERE used > 75
     UNION ALL
     SELECT 'key_overflow', 'ok', 'No sequence that was read is over 75% used. '
-            || @extschema@._snowflake_listing('Passed over, as locked or not readable'::text, array_agg(sequence::regclass::text ORDER BY sequence::regclass::text)),
+            || @extschema@._snowflake_listing('Passed over, as locked or not readable'::text,
+                array_agg(sequence::regclass::text ORDER BY sequence::regclass::text)),
         'Grant SELECT on these sequences to the role that runs this check.'
     FROM counted WHERE used IS NULL HAVING count(*) > 0 AND NOT EXISTS (SELECT FROM counted WHERE used > 75)
     UNION ALL
@@ -907,7 +913,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_family(key @extschema@._snowfl
     WITH RECURSIVE family AS (
         SELECT attrelid, attnum, attname FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number)
         UNION
-        SELECT child.* FROM family f, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = f.attrelid OFFSET 0) AS i, LATERAL (
+        SELECT child.* FROM family f, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = f.attrelid OFFSET 0) AS i,
+            LATERAL (
             SELECT attrelid, attnum, attname FROM pg_attribute WHERE (attrelid, attname) = (inhrelid, f.attname) OFFSET 0
         ) AS child
     )
@@ -918,7 +925,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_family(@extschema@._snowflake_column)
 
 -- Parents count too: a column that only one partition's foreign key names is altered in all of them.
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_linked(key @extschema@._snowflake_column)
-    RETURNS SETOF @extschema@._snowflake_column LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+    RETURNS SETOF @extschema@._snowflake_column
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
     WITH RECURSIVE linked (relation, number) AS (
         SELECT key.relation, key.number
         UNION
@@ -927,7 +935,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_linked(key @extschema@._snowfl
             SELECT conrelid, referencing FROM @extschema@._snowflake_needing(l.relation),
                 LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c,
                 unnest(confkey, conkey) AS pair (referenced, referencing)
-            WHERE (classid, refobjsubid, contype, confrelid, referenced) = ('pg_constraint'::regclass, l.number, 'f', l.relation, l.number)
+            WHERE (classid, refobjsubid, contype, confrelid, referenced) = ('pg_constraint'::regclass, l.number, 'f', l.relation,
+                l.number)
             UNION ALL
             SELECT kin, (SELECT attnum FROM pg_attribute WHERE attrelid = kin AND attname =
                 (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (l.relation, l.number)))
@@ -950,7 +959,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow(keys @extschema@._snowf
     SELECT ARRAY(
         SELECT DISTINCT c FROM unnest(keys) AS key, @extschema@._snowflake_linked(key) AS c
         WHERE rtrim(@extschema@._snowflake_base_type(
-            (SELECT atttypid FROM pg_attribute WHERE (attrelid, attnum) = (c.relation, c.number)))::text, '[]') IN ('smallint', 'integer')
+            (SELECT atttypid FROM pg_attribute WHERE (attrelid, attnum) = (c.relation, c.number)))::text, '[]') IN ('smallint',
+                'integer')
         ORDER BY 1);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_narrow(@extschema@._snowflake_column[])
@@ -963,12 +973,14 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_views_on(columns @extschema@._
         UNION
         SELECT reader, NULL, depth + 1 FROM found, LATERAL (
             SELECT (SELECT ev_class FROM pg_rewrite r WHERE r.oid = objid AND rulename = '_RETURN')
-            FROM @extschema@._snowflake_needing(relation) WHERE classid = 'pg_rewrite'::regclass AND (depth > 0 OR refobjsubid = number)
+            FROM @extschema@._snowflake_needing(relation)
+            WHERE classid = 'pg_rewrite'::regclass AND (depth > 0 OR refobjsubid = number)
         ) AS readers (reader)
         -- CREATE OR REPLACE can tie views into a circle, hence the limit.
         WHERE reader <> relation AND depth < 500
     )
-    SELECT ARRAY(SELECT relation FROM found WHERE depth > 0 GROUP BY relation ORDER BY max(depth), relation::regclass::text COLLATE "C");
+    SELECT ARRAY(SELECT relation FROM found WHERE depth > 0 GROUP BY relation
+        ORDER BY max(depth), relation::regclass::text COLLATE "C");
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_views_on(@extschema@._snowflake_column[])
     IS 'internal: the views that read these columns, directly or not, in an order to create them in';
@@ -1003,14 +1015,16 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_scope(
     OUT relations oid[]
 ) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    keys := ARRAY(SELECT @extschema@._snowflake_integer_column(tbl, col, NOT adopts) FROM unnest(tables, columns) AS request (tbl, col));
+    keys := ARRAY(SELECT @extschema@._snowflake_integer_column(tbl, col, NOT adopts)
+        FROM unnest(tables, columns) AS request (tbl, col));
     new_keys := ARRAY(
         SELECT key FROM unnest(keys) AS key WHERE adopts AND EXISTS (
             SELECT FROM @extschema@._snowflake_family(key) AS member WHERE NOT EXISTS (
                 SELECT FROM @extschema@._snowflake_default_layouts(member.relation, member.number) AS used
                 WHERE layout IS NULL OR used OPERATOR(@extschema@.=) layout)));
     replaced := ARRAY(SELECT DISTINCT member FROM unnest(new_keys) AS key, @extschema@._snowflake_family(key) AS member ORDER BY 1);
-    adopted := ARRAY(SELECT DISTINCT member FROM unnest(keys) AS key, @extschema@._snowflake_family(key) AS member WHERE adopts ORDER BY 1);
+    adopted := ARRAY(SELECT DISTINCT member FROM unnest(keys) AS key, @extschema@._snowflake_family(key) AS member WHERE adopts
+        ORDER BY 1);
     narrow := @extschema@._snowflake_narrow(keys);
     views := @extschema@._snowflake_views_on(narrow);
     relations := ARRAY(
@@ -1076,7 +1090,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_obstacles(columns @extschema@.
     WHERE applies
     UNION
     SELECT format('%s.%I stores rows of %s', attrelid::regclass, attname, t.typrelid::regclass)
-    FROM unnest(columns), LATERAL (SELECT t.* FROM pg_class c JOIN pg_type t ON t.oid = reltype WHERE c.oid = relation OFFSET 0) AS t,
+    FROM unnest(columns), LATERAL (SELECT t.* FROM pg_class c JOIN pg_type t ON t.oid = reltype
+        WHERE c.oid = relation OFFSET 0) AS t,
         LATERAL (SELECT * FROM pg_depend WHERE refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, t.typarray) OFFSET 0) AS d
     JOIN pg_attribute ON (classid, objid, objsubid) = ('pg_class'::regclass, attrelid, attnum)
     JOIN pg_class c ON c.oid = attrelid AND relkind IN ('r', 'p', 'm') AND c.oid <> ALL (views)
@@ -1090,8 +1105,9 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_obstacles(@extschema@._snowflake_column[], oid[])
     IS 'internal: what stands in the way of widening, and cannot be rebuilt';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_obstacles(adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[])
-    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_obstacles(
+    adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[]
+) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH old AS MATERIALIZED (
         SELECT * FROM @extschema@._snowflake_old_sequences(adopted, replaced)
     )
@@ -1108,14 +1124,17 @@ COMMENT ON FUNCTION @extschema@._snowflake_sequence_obstacles(@extschema@._snowf
     IS 'internal: what stands in the way of retiring sequences';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_refuse_obstacles(
-    subject text, narrow @extschema@._snowflake_column[], views oid[], replaced @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[]
+    subject text, narrow @extschema@._snowflake_column[], views oid[], replaced @extschema@._snowflake_column[],
+        adopted @extschema@._snowflake_column[]
 ) RETURNS void LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    remade CONSTANT oid[] := views || ARRAY(SELECT sequence FROM @extschema@._snowflake_old_sequences(adopted, replaced) WHERE NOT is_shared);
+    remade CONSTANT oid[] := views
+        || ARRAY(SELECT sequence FROM @extschema@._snowflake_old_sequences(adopted, replaced) WHERE NOT is_shared);
     problems text;
 BEGIN
     problems := @extschema@._snowflake_listing('cannot ' || subject, ARRAY(
-        SELECT @extschema@._snowflake_obstacles(narrow, views) UNION SELECT @extschema@._snowflake_sequence_obstacles(adopted, replaced) ORDER BY 1));
+        SELECT @extschema@._snowflake_obstacles(narrow, views) UNION SELECT @extschema@._snowflake_sequence_obstacles(adopted,
+            replaced) ORDER BY 1));
     PERFORM @extschema@._snowflake_require(problems IS NULL, '0A000'::text, rtrim(problems, '.'),
         'Nothing was changed. Remove or widen these by hand, run this again, and then put them back.'::text);
 
@@ -1133,7 +1152,8 @@ BEGIN
         'Nothing was changed. Run this as a role that belongs to the owners of all objects involved.'::text);
 END
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_refuse_obstacles(text, @extschema@._snowflake_column[], oid[], @extschema@._snowflake_column[], @extschema@._snowflake_column[])
+COMMENT ON FUNCTION @extschema@._snowflake_refuse_obstacles(text, @extschema@._snowflake_column[], oid[],
+    @extschema@._snowflake_column[], @extschema@._snowflake_column[])
     IS 'internal: raises an error that names all that stands in the way';
 
 -- sql/common/migration/sequences.sql
@@ -1144,7 +1164,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_refuse_obstacles(text, @extschema@._s
 -- nextval() always fails. setval(), which fixture loaders send, still works.
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_uses(sequences oid[])
-    RETURNS TABLE (sequence oid, relation oid, number smallint) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (sequence oid, relation oid, number smallint)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH spelled (adrelid, adnum, source) AS MATERIALIZED (
         -- A name in a function's body leaves no dependency.
         SELECT adrelid, adnum, prosrc FROM pg_depend, LATERAL (SELECT * FROM pg_proc WHERE oid = refobjid OFFSET 0) AS p,
@@ -1171,7 +1192,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_sequence_users(oid) IS 'internal: the columns whose defaults use a sequence';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_owned_sequences(key @extschema@._snowflake_column)
-    RETURNS TABLE (sequence regclass, is_identity boolean, is_shared boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (sequence regclass, is_identity boolean, is_shared boolean)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT objid::regclass, deptype = 'i', EXISTS (
         SELECT * FROM @extschema@._snowflake_sequence_users(objid) EXCEPT SELECT * FROM @extschema@._snowflake_family(key))
     FROM pg_depend JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
@@ -1180,8 +1202,9 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_owned_sequences(@extschema@._snowflake_column)
     IS 'internal: the sequences that a column owns, and whether other tables use them';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_old_sequences(adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[])
-    RETURNS TABLE (sequence oid, tbl regclass, col name, is_identity boolean, is_owned boolean, is_shared boolean)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_old_sequences(
+    adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[]
+) RETURNS TABLE (sequence oid, tbl regclass, col name, is_identity boolean, is_owned boolean, is_shared boolean)
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH link (sequence, relation, number, deptype) AS (
         SELECT objid, relation, number, deptype FROM unnest(adopted), @extschema@._snowflake_needing(relation)
@@ -1194,7 +1217,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_old_sequences(adopted @extsche
         SELECT DISTINCT ON (sequence) sequence, attrelid, attname, deptype
         FROM link JOIN pg_sequence ON seqrelid = sequence,
             LATERAL (SELECT * FROM pg_attribute WHERE (attrelid, attnum) = (relation, number) OFFSET 0) AS a
-        WHERE CASE WHEN seqincrement = 9223372036854775807 THEN NOT (@extschema@._snowflake_sequence_state(sequence)).is_called ELSE true END
+        WHERE CASE WHEN seqincrement = 9223372036854775807 THEN NOT (@extschema@._snowflake_sequence_state(sequence)).is_called
+            ELSE true END
         ORDER BY sequence, deptype = 'n', attinhcount > 0, attrelid::regclass::text COLLATE "C", attnum
     ), kept AS MATERIALIZED (
         SELECT sequence FROM @extschema@._snowflake_sequence_uses(ARRAY(SELECT sequence FROM old)) AS other
@@ -1212,8 +1236,9 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_old_sequences(@extschema@._snowflake_column[], @extschema@._snowflake_column[])
     IS 'internal: the sequences, not yet retired, that adopted columns own or that replaced defaults call';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_sequences(narrow @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[])
-    RETURNS TABLE (sequence oid, is_identity boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_sequences(
+    narrow @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[]
+) RETURNS TABLE (sequence oid, is_identity boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT objid, deptype = 'i' FROM (SELECT * FROM unnest(narrow) EXCEPT SELECT * FROM unnest(adopted)) AS widened,
         @extschema@._snowflake_needing(relation)
     WHERE (classid, refobjsubid) = ('pg_class'::regclass, number)
@@ -1234,7 +1259,8 @@ BEGIN
     RETURN NEXT format('CREATE SEQUENCE %s AS bigint INCREMENT 9223372036854775807', named);
     RETURN NEXT format('ALTER SEQUENCE %s OWNER TO %s', named, old.relowner::regrole);
     -- It keeps its place, so that a revert does not reissue the keys of deleted rows.
-    RETURN NEXT format('SELECT setval(%L, %s)', named, greatest((@extschema@._snowflake_sequence_state(sequence::oid)).last_value, 1));
+    RETURN NEXT format('SELECT setval(%L, %s)', named,
+        greatest((@extschema@._snowflake_sequence_state(sequence::oid)).last_value, 1));
     -- setval() has given this session a currval().
     RETURN NEXT 'DISCARD SEQUENCES';
     -- PostgreSQL allows this only within a schema, and for the same owner.
@@ -1261,7 +1287,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_retire(regclass, regclass, name)
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_label_sql(catalog oid, object oid) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s ON %s %s IS %L', command,
-        CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(regexp_replace(it.type, '^table (?=constraint)| object$', '')) END, it.identity, label)
+        CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(regexp_replace(it.type, '^table (?=constraint)| object$', '')) END,
+            it.identity, label)
     FROM (
         SELECT 'COMMENT', objsubid, description FROM pg_description WHERE (classoid, objoid) = (catalog, object)
         UNION ALL
@@ -1419,7 +1446,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_clashing_not_nulls(columns @ex
             SELECT conrelid, conname, conislocal, connoinherit, attname
             FROM pg_constraint JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
             WHERE (contype, conrelid, conkey[1]) = ('n', relation, number)
-                AND (SELECT relkind <> 'p' AND NOT relispartition AND (relhassubclass OR attinhcount > 0) FROM pg_class WHERE oid = relation)
+                AND (SELECT relkind <> 'p' AND NOT relispartition AND (relhassubclass OR attinhcount > 0) FROM pg_class
+                    WHERE oid = relation)
             OFFSET 0) AS own
     ), pair AS (
         SELECT parent.*, child.conislocal AND child.conname <> parent.conname AS clashes
@@ -1472,7 +1500,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_index_marks_sql(oid)
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_statistics_sql(statistics oid) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('ALTER STATISTICS %s.%I %s', stxnamespace::regnamespace, stxname, setting)
-    FROM pg_statistic_ext, unnest(ARRAY['OWNER TO ' || stxowner::regrole, 'SET STATISTICS ' || nullif(stxstattarget, -1)]) AS setting
+    FROM pg_statistic_ext, unnest(ARRAY['OWNER TO ' || stxowner::regrole, 'SET STATISTICS '
+        || nullif(stxstattarget, -1)]) AS setting
     WHERE oid = statistics AND setting IS NOT NULL;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_statistics_sql(oid)
@@ -1638,11 +1667,13 @@ COMMENT ON FUNCTION @extschema@._snowflake_assert_key(regclass, name, @extschema
 -- The functions that a migration may break. A body in a string has no recorded dependencies, so this
 -- goes by the words in it.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_function_warnings(columns @extschema@._snowflake_column[], views oid[], sequences oid[])
-    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_function_warnings(
+    columns @extschema@._snowflake_column[], views oid[], sequences oid[]
+) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE routine AS MATERIALIZED (
         SELECT p.oid, lower(proname) AS name, prosrc AS source,
-            (coalesce(proallargtypes, proargtypes::oid[]) || prorettype) && '{smallint, integer, smallint[], integer[]}'::regtype[]::oid[]
+            (coalesce(proallargtypes, proargtypes::oid[])
+                || prorettype) && '{smallint, integer, smallint[], integer[]}'::regtype[]::oid[]
                 OR prosrc ~* '\m(int|integer|int4|smallint|int2)\M' AS has_narrow_type
         FROM pg_proc p
         WHERE p.oid >= 16384 AND NOT starts_with(proname, '_snowflake_sync_')
@@ -1672,7 +1703,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_function_warnings(columns @ext
         UNION
         -- Those that a view, a check, an index or a policy calls beside the column.
         SELECT used.refobjid FROM @extschema@._snowflake_dependents(columns, views) AS dependent
-        JOIN pg_depend used ON (used.classid, used.objid, used.refclassid) = (dependent.classid, dependent.objid, 'pg_proc'::regclass)
+        JOIN pg_depend used ON (used.classid, used.objid, used.refclassid) = (dependent.classid, dependent.objid,
+            'pg_proc'::regclass)
     ), ranked AS (
         SELECT oid::regprocedure::text AS signature, has_narrow_type, CASE
             WHEN oid IN (SELECT oid FROM triggered) THEN 1
@@ -1695,20 +1727,23 @@ COMMENT ON FUNCTION @extschema@._snowflake_function_warnings(@extschema@._snowfl
 -- sql/common/migration/warnings.sql
 -- What a migration cannot fix. Each warning is made once for a whole request, however many keys it has.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_loose_columns(keys @extschema@._snowflake_column[], linked @extschema@._snowflake_column[])
-    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_loose_columns(
+    keys @extschema@._snowflake_column[], linked @extschema@._snowflake_column[]
+) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH likely_name (name) AS MATERIALIZED (
         SELECT lower(attname) FROM unnest(linked) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
         UNION
         SELECT lower(stem || glue || attname)
         FROM unnest(keys) JOIN pg_attribute ON (attrelid, attnum) = (relation, number) JOIN pg_class c ON c.oid = attrelid,
             unnest(ARRAY['_', '']) AS glue, unnest(ARRAY[
-                relname::text, regexp_replace(relname, 's$', ''), regexp_replace(relname, 'es$', ''), regexp_replace(relname, 'ies$', 'y')
+                relname::text, regexp_replace(relname, 's$', ''), regexp_replace(relname, 'es$', ''),
+                    regexp_replace(relname, 'ies$', 'y')
             ]) AS stem
     ), narrow AS MATERIALIZED (
         SELECT attrelid, attnum, attname, lower(attname) AS name, type
         FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_type t ON t.oid = atttypid,
-            LATERAL (SELECT CASE typtype WHEN 'd' THEN @extschema@._snowflake_base_type(atttypid) ELSE atttypid END::regtype::text) AS base (type)
+            LATERAL (SELECT CASE typtype WHEN 'd' THEN @extschema@._snowflake_base_type(atttypid)
+                ELSE atttypid END::regtype::text) AS base (type)
         WHERE relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND NOT pg_is_other_temp_schema(relnamespace)
             AND attnum > 0 AND NOT attisdropped AND attinhcount = 0 AND attidentity = ''
             AND rtrim(type, '[]') IN ('smallint', 'integer')
@@ -1723,7 +1758,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_loose_columns(keys @extschema@
     END) AS guess (rank)
     WHERE rank IS NOT NULL AND (attrelid, attnum) NOT IN (SELECT relation, number FROM unnest(linked))
         AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = attrelid AND attnum = ANY (conkey))
-        AND NOT EXISTS (SELECT FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum) AND adbin::text LIKE '{FUNCEXPR %:funcid 1574 %')
+        AND NOT EXISTS (SELECT FROM pg_attrdef
+            WHERE (adrelid, adnum) = (attrelid, attnum) AND adbin::text LIKE '{FUNCEXPR %:funcid 1574 %')
         AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, attrelid, 'e'))
     ORDER BY rank, 1;
 $$;
@@ -1741,7 +1777,8 @@ BEGIN
             SELECT format('%s.%I', attrelid::regclass, attname)
             FROM unnest(columns) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
             JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
-            JOIN timescaledb_information.dimensions d ON (hypertable_schema, hypertable_name, column_name) = (nspname, relname, attname)
+            JOIN timescaledb_information.dimensions d ON (hypertable_schema, hypertable_name, column_name) = (nspname, relname,
+                attname)
             WHERE d.integer_interval IS NOT NULL ORDER BY 1;
     END IF;
 END
@@ -1752,18 +1789,21 @@ COMMENT ON FUNCTION @extschema@._snowflake_dimensions(@extschema@._snowflake_col
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_value_warnings(new_keys @extschema@._snowflake_column[]) RETURNS SETOF text
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c FROM unnest(new_keys) AS key, @extschema@._snowflake_linked(key) AS c);
+    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c
+        FROM unnest(new_keys) AS key, @extschema@._snowflake_linked(key) AS c);
 BEGIN
     RETURN NEXT @extschema@._snowflake_listing('These checks must let 19-digit keys pass'::text, ARRAY(
         SELECT DISTINCT format('%I on %s', conname, conrelid::regclass)
         FROM unnest(linked) JOIN pg_constraint ON conrelid = relation AND number = ANY (conkey)
         WHERE contype = 'c' AND conislocal AND NOT starts_with(conname, '~snowflake_') ORDER BY 1));
-    RETURN NEXT @extschema@._snowflake_listing('These tables are partitioned by the key, and need partitions for the new IDs'::text, ARRAY(
+    RETURN NEXT @extschema@._snowflake_listing('These tables are partitioned by the key, and need partitions for the new IDs'::text,
+        ARRAY(
         SELECT DISTINCT partrelid::regclass::text
         FROM unnest(linked) JOIN pg_partitioned_table ON partrelid = relation AND number = ANY (partattrs)
         WHERE partstrat <> 'h' ORDER BY 1));
     RETURN NEXT @extschema@._snowflake_listing('These are TimescaleDB dimensions. Raise the chunk interval with set_chunk_time_interval() '
-        || 'to about a day of IDs, or each new row will get a chunk of its own', ARRAY(SELECT @extschema@._snowflake_dimensions(linked)));
+        || 'to about a day of IDs, or each new row will get a chunk of its own',
+            ARRAY(SELECT @extschema@._snowflake_dimensions(linked)));
     RETURN NEXT @extschema@._snowflake_listing('These columns will no longer refuse values that an INSERT supplies'::text, ARRAY(
         SELECT format('%s.%I', attrelid::regclass, attname)
         FROM unnest(new_keys) JOIN pg_attribute ON (attrelid, attnum) = (relation, number) WHERE attidentity = 'a' ORDER BY 1));
@@ -1777,7 +1817,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_widening_warnings(columns @ext
     SELECT concat_ws(E'\n',
         'Widen the field in the application too. With a 32-bit model field, such as Django''s AutoField, '
             || 'lookups of new keys silently find nothing.',
-        'Recycle your connection pools afterwards: prepared statements keep the old type of their parameters and results, and fail.',
+        'Recycle your connection pools afterwards: '
+            || 'prepared statements keep the old type of their parameters and results, and fail.',
         @extschema@._snowflake_listing('Widen the columns first on the subscribers of these publications'::text, ARRAY(
             SELECT DISTINCT quote_ident(pubname) FROM pg_publication_tables
             WHERE format('%I.%I', schemaname, tablename) IN (SELECT relation::regclass::text FROM unnest(columns)) ORDER BY 1)))
@@ -1795,22 +1836,26 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_rewrite_warning(@extschema@._snowflake_column)
     IS 'internal: the size of a rewrite, with all partitions and children';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_warnings(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_warnings(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     scope record := @extschema@._snowflake_scope(tables, columns, layout, adopts);
-    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c FROM unnest(scope.keys) AS key, @extschema@._snowflake_linked(key) AS c);
+    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c
+        FROM unnest(scope.keys) AS key, @extschema@._snowflake_linked(key) AS c);
     retired oid[];
     shared oid[];
 BEGIN
-    SELECT coalesce(array_agg(sequence) FILTER (WHERE NOT is_shared), '{}'), coalesce(array_agg(sequence) FILTER (WHERE is_shared), '{}')
+    SELECT coalesce(array_agg(sequence) FILTER (WHERE NOT is_shared), '{}'),
+        coalesce(array_agg(sequence) FILTER (WHERE is_shared), '{}')
     INTO retired, shared FROM @extschema@._snowflake_old_sequences(scope.adopted, scope.replaced);
     RETURN nullif(array_to_string(
         ARRAY(SELECT @extschema@._snowflake_function_warnings(scope.narrow || scope.replaced, scope.views, retired || shared))
         || @extschema@._snowflake_listing('These narrow columns have no foreign key and stay as they are; '
             || 'call snowflake_widen() for any that hold this key', ARRAY(
             SELECT @extschema@._snowflake_loose_columns(scope.keys, linked) WHERE scope.narrow || scope.replaced <> '{}'))
-        || @extschema@._snowflake_listing('currval() will give the keys of other tables. These columns go on using the old sequence'::text, ARRAY(
+        || @extschema@._snowflake_listing('currval() will give the keys of other tables. '
+            || 'These columns go on using the old sequence', ARRAY(
             SELECT DISTINCT format('%s.%I', attrelid::regclass, attname)
             FROM @extschema@._snowflake_sequence_uses(shared) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
             WHERE (attrelid, attnum) NOT IN (SELECT * FROM unnest(scope.replaced)) ORDER BY 1))
@@ -1853,7 +1898,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_put_back_steps(@extschema@._snowflake
     IS 'internal: makes again what _snowflake_take_down_steps() drops';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_rewrite_steps(narrow @extschema@._snowflake_column[], tables regclass[])
-    RETURNS TABLE (sql text, rewritten @extschema@._snowflake_column) LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (sql text, rewritten @extschema@._snowflake_column)
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY SELECT alter_sql || ' NO INHERIT', NULL::@extschema@._snowflake_column
         FROM @extschema@._snowflake_clashing_not_nulls(narrow) ORDER BY descendants DESC, alter_sql COLLATE "C";
@@ -1873,23 +1919,28 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_rewrite_steps(@extschema@._snowflake_column[], regclass[])
     IS 'internal: widens columns by rewriting their tables';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_target_layout(key @extschema@._snowflake_column, layout @extschema@.snowflake_layout)
-    RETURNS @extschema@.snowflake_layout LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_target_layout(
+    key @extschema@._snowflake_column, layout @extschema@.snowflake_layout
+) RETURNS @extschema@.snowflake_layout LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(layout, @extschema@.snowflake_layout_of(attrelid::regclass, attname), 'twitter')
     FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_target_layout(@extschema@._snowflake_column, @extschema@.snowflake_layout)
     IS 'internal: the layout that was asked for, or else the column''s own';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_high_key_steps(new_keys @extschema@._snowflake_column[], layout @extschema@.snowflake_layout, explains boolean)
-    RETURNS TABLE (sql text, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_high_key_steps(
+    new_keys @extschema@._snowflake_column[], layout @extschema@.snowflake_layout, explains boolean
+) RETURNS TABLE (sql text, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('SELECT %1$s._snowflake_assert_key(%2$L::regclass, %3$L::name, %4$L::%1$s.snowflake_layout)',
             '@extschema@', attrelid::regclass, attname, target),
         CASE WHEN highest >= @extschema@._snowflake_reachable_id(target) THEN
-            format('Existing key %s lies above the next ID, so this step will fail. %s', highest, @extschema@._snowflake_high_key_cure(highest, target))
+            format('Existing key %s lies above the next ID, so this step will fail. %s', highest,
+                @extschema@._snowflake_high_key_cure(highest, target))
         END
-    FROM unnest(new_keys) WITH ORDINALITY AS k (relation, number, place) JOIN pg_attribute ON (attrelid, attnum) = (relation, number),
-        LATERAL (SELECT @extschema@._snowflake_target_layout(key, layout), CASE WHEN explains THEN @extschema@._snowflake_highest_key(key) END
+    FROM unnest(new_keys) WITH ORDINALITY AS k (relation, number, place)
+    JOIN pg_attribute ON (attrelid, attnum) = (relation, number),
+        LATERAL (SELECT @extschema@._snowflake_target_layout(key, layout),
+            CASE WHEN explains THEN @extschema@._snowflake_highest_key(key) END
             FROM (VALUES ((relation, number)::@extschema@._snowflake_column)) AS one (key) OFFSET 0) AS facts (target, highest)
     ORDER BY place;
 $$;
@@ -1908,7 +1959,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_steps(
         -- An identity must go before there can be a default, and a default before its sequence can.
         SELECT CASE WHEN is_identity THEN 1 ELSE 3 END,
             CASE WHEN NOT is_shared
-                THEN format('SELECT %s._snowflake_retire(%L::regclass, %L::regclass, %L::name)', '@extschema@', sequence::regclass, tbl, col)
+                THEN format('SELECT %s._snowflake_retire(%L::regclass, %L::regclass, %L::name)', '@extschema@', sequence::regclass,
+                    tbl, col)
                 -- Or dropping this table would take the sequence from the others.
                 ELSE format('ALTER SEQUENCE %s OWNED BY NONE', sequence::regclass)
             END, NULL
@@ -1921,10 +1973,12 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_steps(
                     WHERE layout IS NULL OR used OPERATOR(@extschema@.=) layout)),
                 format('%1$s.snowflake_nextval(%2$L::%1$s.snowflake_layout)', '@extschema@', target))),
             CASE WHEN former OPERATOR(@extschema@.<>) target
-                THEN format('The existing keys of %s.%I have layout %s, and will decode wrongly as %s.', attrelid::regclass, attname, former, target)
+                THEN format('The existing keys of %s.%I have layout %s, and will decode wrongly as %s.', attrelid::regclass,
+                    attname, former, target)
             END
         FROM unnest(new_keys) AS key JOIN pg_attribute ON (attrelid, attnum) = (key.relation, key.number),
-            @extschema@._snowflake_target_layout(key, layout) AS target, @extschema@.snowflake_layout_of(attrelid::regclass, attname) AS former
+            @extschema@._snowflake_target_layout(key, layout) AS target,
+                @extschema@.snowflake_layout_of(attrelid::regclass, attname) AS former
     ) AS steps (place, statement, note) ORDER BY place, statement COLLATE "C";
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_default_steps(
@@ -1942,19 +1996,23 @@ COMMENT ON FUNCTION @extschema@._snowflake_subject(regclass[], name[], boolean) 
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_offline_steps(
     tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean, explains boolean
-) RETURNS TABLE (sql text, lock text, rewrites boolean, warning text) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+) RETURNS TABLE (sql text, lock text, rewrites boolean, warning text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     exclusive CONSTANT text := 'ACCESS EXCLUSIVE';
     scope record := @extschema@._snowflake_scope(tables, columns, layout, adopts);
     narrow CONSTANT @extschema@._snowflake_column[] := scope.narrow;
     views CONSTANT oid[] := scope.views;
 BEGIN
-    PERFORM @extschema@._snowflake_refuse_obstacles(@extschema@._snowflake_subject(tables, columns, adopts), narrow, views, scope.replaced, scope.adopted);
+    PERFORM @extschema@._snowflake_refuse_obstacles(@extschema@._snowflake_subject(tables, columns, adopts), narrow, views,
+        scope.replaced, scope.adopted);
 
-    RETURN QUERY SELECT s.sql, 'ACCESS SHARE', false, s.warning FROM @extschema@._snowflake_high_key_steps(scope.new_keys, layout, explains) s;
+    RETURN QUERY SELECT s.sql, 'ACCESS SHARE', false, s.warning
+        FROM @extschema@._snowflake_high_key_steps(scope.new_keys, layout, explains) s;
     RETURN QUERY SELECT s.sql, exclusive, false, s.warning FROM @extschema@._snowflake_take_down_steps(narrow, views) s;
     RETURN QUERY
-        SELECT s.sql, exclusive, rewritten IS NOT NULL, CASE WHEN explains THEN @extschema@._snowflake_rewrite_warning(rewritten) END
+        SELECT s.sql, exclusive, rewritten IS NOT NULL,
+            CASE WHEN explains THEN @extschema@._snowflake_rewrite_warning(rewritten) END
         FROM @extschema@._snowflake_rewrite_steps(narrow, tables) s;
     RETURN QUERY SELECT s.sql, exclusive, false, s.warning
         FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, narrow, layout) s;
@@ -1980,8 +2038,9 @@ COMMENT ON FUNCTION @extschema@._snowflake_offline_steps(regclass[], name[], @ex
 -- A plan is made without locks. Its first step takes them all, makes the plan again, and refuses to
 -- go on unless the two are the same. That holds alike for a saved plan and for snowflake_adopt().
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_request_sql(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_request_sql(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%L::regclass[], %L::name[], %L::%s.snowflake_layout, %s', tables, columns, layout, '@extschema@', adopts::text);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_request_sql(regclass[], name[], @extschema@.snowflake_layout, boolean)
@@ -2021,7 +2080,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_verify(request_sql text, finge
 BEGIN
     PERFORM @extschema@._snowflake_require(
         fingerprint = @extschema@._snowflake_ask(format(
-            'SELECT %1$s._snowflake_fingerprint(ARRAY(SELECT sql FROM %1$s._snowflake_offline_steps(%2$s, false)))', '@extschema@', request_sql)),
+            'SELECT %1$s._snowflake_fingerprint(ARRAY(SELECT sql FROM %1$s._snowflake_offline_steps(%2$s, false)))', '@extschema@',
+                request_sql)),
         '40001'::text, 'the schema has changed since this plan was made'::text,
         'Nothing was changed. Make the plan again, and retry.'::text);
     PERFORM @extschema@._snowflake_require_current_constraints(@extschema@._snowflake_relations_sql(request_sql));
@@ -2042,19 +2102,23 @@ BEGIN
     PERFORM @extschema@._snowflake_require(reads_plans_right, '55000'::text,
         'the settings of this session would alter the definitions in this plan'::text,
         'First run: SET standard_conforming_strings = on; SET array_nulls = on; SET xmloption = content;'::text);
-    PERFORM @extschema@._snowflake_with_locks(@extschema@._snowflake_relations_sql(request_sql), 'ACCESS EXCLUSIVE'::text, interval '400 ms',
+    PERFORM @extschema@._snowflake_with_locks(@extschema@._snowflake_relations_sql(request_sql),
+    'ACCESS EXCLUSIVE'::text, interval '400 ms',
         format('SELECT %s._snowflake_verify(%L::text, %L::text)', '@extschema@', request_sql, fingerprint));
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_begin(regclass[], name[], @extschema@.snowflake_layout, boolean, text, boolean)
     IS 'internal: the first step of a plan, which takes all locks and checks that the plan still holds';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_plan(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_plan(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH later AS MATERIALIZED (
         SELECT * FROM @extschema@._snowflake_offline_steps(tables, columns, layout, adopts, true) WITH ORDINALITY
     )
-    SELECT 1, format('SELECT %s._snowflake_begin(%s, %L::text);', '@extschema@', @extschema@._snowflake_request_sql(tables, columns, layout, adopts),
+    SELECT 1, format('SELECT %s._snowflake_begin(%s, %L::text);', '@extschema@',
+        @extschema@._snowflake_request_sql(tables, columns, layout, adopts),
             @extschema@._snowflake_fingerprint(array_agg(sql ORDER BY ordinality))),
         'ACCESS EXCLUSIVE', false, @extschema@._snowflake_warnings(tables, columns, layout, adopts)
     FROM later HAVING count(*) > 0
@@ -2109,8 +2173,9 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_run_locked(text, text, text[])
     IS 'internal: runs a plan, given as its statements and its warnings, once its locks are taken';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_run(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS boolean LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_run(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS boolean LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     request_sql CONSTANT text := @extschema@._snowflake_request_sql(tables, columns, layout, adopts);
     relations_sql CONSTANT text := @extschema@._snowflake_relations_sql(request_sql);
@@ -2119,7 +2184,8 @@ DECLARE
     plan text[];
 BEGIN
     FOR attempt IN 1..10 LOOP
-        plan := @extschema@._snowflake_peek(relations_sql, format('SELECT %s._snowflake_ask(%L::text)', '@extschema@', format('SELECT (%s)', plan_sql)));
+        plan := @extschema@._snowflake_peek(relations_sql,
+            format('SELECT %s._snowflake_ask(%L::text)', '@extschema@', format('SELECT (%s)', plan_sql)));
         IF plan IS NULL THEN
             RETURN false;
         END IF;
@@ -2144,8 +2210,10 @@ COMMENT ON FUNCTION @extschema@._snowflake_run(regclass[], name[], @extschema@.s
 -- sql/common/migration/adopt.sql
 -- The calls that migrate offline. An omitted layout is the column's own, or else 'twitter'.
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_migration_plan(tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT NULL)
-    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_migration_plan(
+    tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT NULL
+) RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text)
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
     SELECT * FROM @extschema@._snowflake_plan(ARRAY[tbl], ARRAY[col], layout, true);
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_migration_plan(regclass, name, @extschema@.snowflake_layout)
@@ -2162,7 +2230,8 @@ $$;
 COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, name, @extschema@.snowflake_layout)
     IS 'runs snowflake_migration_plan(), all or nothing';
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_widen(tbl regclass, col name) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_widen(tbl regclass, col name) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT @extschema@._snowflake_run(ARRAY[tbl], ARRAY[col], NULL::@extschema@.snowflake_layout, false) THEN
         RAISE NOTICE '%.% is wide enough already', tbl, quote_ident(col);
@@ -2172,9 +2241,11 @@ $$;
 COMMENT ON FUNCTION @extschema@.snowflake_widen(regclass, name)
     IS 'makes an integer column, and all that references it, bigint; its default stays';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_schema_keys(schema regnamespace, OUT tables regclass[], OUT columns name[], OUT left_alone text)
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT @extschema@._snowflake_require(schema IS NOT NULL, '22023'::text, 'schema must not be null'::text, 'Name a schema.'::text);
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_schema_keys(
+    schema regnamespace, OUT tables regclass[], OUT columns name[], OUT left_alone text
+) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_require(schema IS NOT NULL, '22023'::text, 'schema must not be null'::text,
+        'Name a schema.'::text);
     WITH counted AS MATERIALIZED (
         SELECT g.*, tbl::text COLLATE "C" AS named FROM @extschema@._snowflake_generated_columns() g JOIN pg_class c ON c.oid = tbl
         WHERE relnamespace = schema AND source IN ('sequence', 'identity')
@@ -2191,7 +2262,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_schema_keys(regnamespace) IS 'internal: the serial and identity keys of a schema';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_schema_plan(schema regnamespace, layout @extschema@.snowflake_layout DEFAULT NULL)
-    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text)
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
     SELECT step, sql, lock, rewrites, CASE step WHEN 1 THEN nullif(concat_ws(E'\n', warning, left_alone), '') ELSE warning END
     FROM @extschema@._snowflake_schema_keys(schema), @extschema@._snowflake_plan(tables, columns, layout, true) ORDER BY step;
 $$;
@@ -2202,7 +2274,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt_schema(schema regnamespac
     RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     keys CONSTANT json := @extschema@._snowflake_ask(format(
-        'SELECT json_build_array(tables::text, columns::text, left_alone)::text FROM %s._snowflake_schema_keys(%L::regnamespace)', '@extschema@', schema));
+        'SELECT json_build_array(tables::text, columns::text, left_alone)::text FROM %s._snowflake_schema_keys(%L::regnamespace)',
+            '@extschema@', schema));
 BEGIN
     IF NOT @extschema@._snowflake_run((keys ->> 0)::regclass[], (keys ->> 1)::name[], layout, true) THEN
         RAISE NOTICE 'schema % has no serial or identity key', schema;
@@ -2262,7 +2335,8 @@ DECLARE
     key_name CONSTANT name := (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number));
     -- Never a shared sequence: the other tables' columns may be too narrow for its new values.
     owned CONSTANT oid := (SELECT min(sequence::oid) FROM @extschema@._snowflake_owned_sequences(key) WHERE NOT is_shared);
-    counter CONSTANT text := coalesce(@extschema@._snowflake_name(owned), @extschema@._snowflake_name_beside(tbl::oid, format('_%s_seq', left(key_name, 12))));
+    counter CONSTANT text := coalesce(@extschema@._snowflake_name(owned),
+        @extschema@._snowflake_name_beside(tbl::oid, format('_%s_seq', left(key_name, 12))));
 BEGIN
     IF NOT EXISTS (SELECT FROM @extschema@._snowflake_default_layouts(key.relation, key.number)) THEN
         RETURN;
@@ -2281,12 +2355,15 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_revert_sql(regclass, name)
     IS 'internal: the statements of a revert, which hold only while its locks do';
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(tbl regclass, col name) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(tbl regclass, col name) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     request_sql CONSTANT text := format('%L::regclass, %L::name', tbl, col);
     statements CONSTANT integer := @extschema@._snowflake_with_locks(
-        format('SELECT %s._snowflake_revert_relations(%s)::text', '@extschema@', request_sql), 'ACCESS EXCLUSIVE'::text, interval '400 ms',
-        format('SELECT %s._snowflake_run_answer(%L::text)', '@extschema@', format('SELECT %s._snowflake_revert_sql(%s)', '@extschema@', request_sql)));
+        format('SELECT %s._snowflake_revert_relations(%s)::text', '@extschema@', request_sql),
+        'ACCESS EXCLUSIVE'::text, interval '400 ms',
+        format('SELECT %s._snowflake_run_answer(%L::text)', '@extschema@',
+            format('SELECT %s._snowflake_revert_sql(%s)', '@extschema@', request_sql)));
 BEGIN
     RAISE NOTICE '%.% %', tbl, quote_ident(col),
         CASE statements WHEN 0 THEN 'is not a snowflake key' ELSE 'now takes its values from a sequence' END;
@@ -2299,8 +2376,10 @@ COMMENT ON FUNCTION @extschema@.snowflake_revert(regclass, name)
 -- Functions of 0.1.0 that nothing here calls. They stay because a dump names them in its grants.
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_steps(key @extschema@._snowflake_column, layout @extschema@.snowflake_layout)
-    RETURNS TABLE (sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT left(sql, -1), lock, rewrites, warning FROM pg_attribute, @extschema@.snowflake_migration_plan(attrelid::regclass, attname, layout)
+    RETURNS TABLE (sql text, lock text, rewrites boolean, warning text)
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT left(sql, -1), lock, rewrites, warning
+    FROM pg_attribute, @extschema@.snowflake_migration_plan(attrelid::regclass, attname, layout)
     WHERE (attrelid, attnum) = (key.relation, key.number) ORDER BY step;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_steps(@extschema@._snowflake_column, @extschema@.snowflake_layout)
@@ -2325,7 +2404,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_key_warnings(@extschema@._snowflake_c
 --   ~snowflake_<hash>      an index over the shadows, named after the definition that it stands in for
 --   ~snowflake_state       a check of nothing. Its comment is JSON: how far the copy is, and what to validate.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_state(relation oid) RETURNS jsonb LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_state(relation oid) RETURNS jsonb
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(obj_description(oid, 'pg_constraint'), '{}')::jsonb
     FROM pg_constraint WHERE (conrelid, conname) = (relation, '~snowflake_state');
 $$;
@@ -2347,7 +2427,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_shadowed(relation oid) RETURNS
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT (relation, substring(attname FROM '\d+$')::smallint)::@extschema@._snowflake_column FROM pg_attribute
-        WHERE attrelid = relation AND attname ~ '^_snowflake_new_\d{1,4}$' AND @extschema@._snowflake_state(relation) IS NOT NULL ORDER BY 1);
+        WHERE attrelid = relation AND attname ~ '^_snowflake_new_\d{1,4}$' AND @extschema@._snowflake_state(relation) IS NOT NULL
+        ORDER BY 1);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_shadowed(oid) IS 'internal: the columns of a table that have a shadow';
 
@@ -2362,7 +2443,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_shadows(@extschema@._snowflake_column
     IS 'internal: the names and types of these columns'' shadows, whether they exist or not';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_proofs(narrow @extschema@._snowflake_column[])
-    RETURNS TABLE (tbl regclass, name name, condition text, is_valid boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (tbl regclass, name name, condition text, is_valid boolean)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT tbl, name::name, condition, (SELECT convalidated FROM pg_constraint WHERE (conrelid, conname) = (tbl, name::name))
     FROM @extschema@._snowflake_shadows(narrow) JOIN pg_attribute ON (attrelid, attnum) = (tbl, number), LATERAL (VALUES
         ('~snowflake_same_' || number, format('%I IS NOT DISTINCT FROM %I::%s', shadow, col, type), true),
@@ -2379,7 +2461,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_shadow_indexes(narrow @extsche
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT old.indrelid::regclass, index, name, format('%s.%I', c.relnamespace::regnamespace, name), new.indexrelid, new.indisvalid
     FROM @extschema@._snowflake_indexes_on(narrow) AS index JOIN pg_index old ON indexrelid = index JOIN pg_class c ON c.oid = index
-    CROSS JOIN LATERAL (SELECT ('~snowflake_' || to_hex(hashtextextended(pg_get_indexdef(index) COLLATE "C", 0)))::name) AS hashed (name)
+    CROSS JOIN LATERAL (SELECT ('~snowflake_'
+        || to_hex(hashtextextended(pg_get_indexdef(index) COLLATE "C", 0)))::name) AS hashed (name)
     LEFT JOIN pg_index new ON new.indrelid = old.indrelid
         AND new.indexrelid = (SELECT oid FROM pg_class WHERE (relname, relnamespace) = (name, c.relnamespace))
     WHERE NOT starts_with(relname, '~snowflake_') ORDER BY index::regclass::text COLLATE "C";
@@ -2387,9 +2470,11 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_shadow_indexes(@extschema@._snowflake_column[])
     IS 'internal: the indexes on these columns, each with the one that is to replace it';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_copied_share(relation oid) RETURNS numeric LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_copied_share(relation oid) RETURNS numeric
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE
-        WHEN (SELECT bool_and(is_valid IS TRUE) FROM @extschema@._snowflake_proofs(@extschema@._snowflake_shadowed(relation))) THEN 1
+        WHEN (SELECT bool_and(is_valid IS TRUE) FROM @extschema@._snowflake_proofs(@extschema@._snowflake_shadowed(relation)))
+            THEN 1
         -- VACUUM FULL and CLUSTER move rows to other pages, in a new file.
         WHEN (copy ->> 'file')::oid IS DISTINCT FROM pg_relation_filenode(relation) THEN 0
         ELSE coalesce((copy ->> 'next')::numeric / nullif((copy ->> 'end')::numeric, 0), 1)
@@ -2399,9 +2484,11 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_copied_share(oid)
     IS 'internal: how much of a table has been copied into its shadows, from 0 to 1';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_unvalidated(relation oid) RETURNS SETOF name LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_unvalidated(relation oid) RETURNS SETOF name
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT conname FROM pg_constraint
-    WHERE conrelid = relation AND NOT convalidated AND @extschema@._snowflake_state(relation) -> 'validate' ? conname::text ORDER BY 1;
+    WHERE conrelid = relation AND NOT convalidated AND @extschema@._snowflake_state(relation) -> 'validate' ? conname::text
+    ORDER BY 1;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_unvalidated(oid)
     IS 'internal: the constraints that a cut-over made again, and that were valid before';
@@ -2418,7 +2505,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_online_progress() RETURNS TABLE
             ELSE 'cut over'
         END,
         CASE WHEN shadowed = '{}' THEN 100.0 ELSE trunc(100 * share, 1) END
-    FROM pg_constraint, @extschema@._snowflake_shadowed(conrelid) AS shadowed, @extschema@._snowflake_copied_share(conrelid) AS share
+    FROM pg_constraint, @extschema@._snowflake_shadowed(conrelid) AS shadowed,
+        @extschema@._snowflake_copied_share(conrelid) AS share
     WHERE conname = '~snowflake_state' ORDER BY conrelid::regclass::text;
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_online_progress()
@@ -2450,7 +2538,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_obstacles(narrow @extsc
             AND EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)), 'inherits or is inherited'),
         (relkind = 'm', 'is a materialized view'),
         (row_security_active(c.oid), 'has row security that applies to you'),
-        (c.oid IN (TABLE copied) AND NOT has_schema_privilege(relnamespace, 'CREATE'), 'is in a schema where you may not create indexes')
+        (c.oid IN (TABLE copied) AND NOT has_schema_privilege(relnamespace, 'CREATE'),
+            'is in a schema where you may not create indexes')
     ) AS problem (applies, reason)
     WHERE applies AND c.oid = ANY (views || ARRAY(TABLE copied UNION SELECT unnest(ARRAY[conrelid, confrelid]) FROM carried))
     UNION
@@ -2501,11 +2590,13 @@ BEGIN
         format('cannot %s online: another migration of %s.%I is under way', subject, tbl, col),
         format('Finish that first, or run: SELECT %s.snowflake_online_abort(%L, %L);', '@extschema@', tbl, col))
     FROM @extschema@._snowflake_shadows(ARRAY(
-        SELECT other FROM (SELECT DISTINCT relation FROM unnest(linked)) AS tables, unnest(@extschema@._snowflake_shadowed(tables.relation)) AS other
+        SELECT other FROM (SELECT DISTINCT relation FROM unnest(linked)) AS tables,
+            unnest(@extschema@._snowflake_shadowed(tables.relation)) AS other
         WHERE other <> ALL (narrow) AND (other = ANY (linked) OR other.relation IN (SELECT relation FROM unnest(narrow)))));
 END
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_refuse_online_obstacles(text, @extschema@._snowflake_column[], @extschema@._snowflake_column[], oid[])
+COMMENT ON FUNCTION @extschema@._snowflake_refuse_online_obstacles(text, @extschema@._snowflake_column[],
+    @extschema@._snowflake_column[], oid[])
     IS 'internal: raises an error that names all that stands in the way of the online way';
 
 -- sql/common/online/shadows.sql
@@ -2514,9 +2605,11 @@ COMMENT ON FUNCTION @extschema@._snowflake_refuse_online_obstacles(text, @extsch
 -- Each step names the key and one of its tables, reads what is left to do from the catalogs, and
 -- checks what must have come before. So a step can run twice, late, or beside another session's.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_in(tbl regclass, col name, part regclass) RETURNS @extschema@._snowflake_column[]
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_in(tbl regclass, col name, part regclass)
+    RETURNS @extschema@._snowflake_column[]
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ARRAY(SELECT c FROM unnest(@extschema@._snowflake_narrow(ARRAY[@extschema@._snowflake_integer_column(tbl, col, true)])) AS c WHERE c.relation = part);
+    SELECT ARRAY(SELECT c FROM unnest(@extschema@._snowflake_narrow(ARRAY[@extschema@._snowflake_integer_column(tbl, col,
+        true)])) AS c WHERE c.relation = part);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_narrow_in(regclass, name, regclass)
     IS 'internal: the columns of one table that hold a key and are still narrow';
@@ -2541,7 +2634,8 @@ BEGIN
         RETURN QUERY SELECT @extschema@._snowflake_note_sql(part::oid, '{"copy": null}'::jsonb);
     END IF;
 
-    SELECT 'BEGIN ' || string_agg(format('NEW.%I := NEW.%s; ', shadow, '"' || replace(col, '"', '""') || '"'), '') || 'RETURN NEW; END',
+    SELECT 'BEGIN ' || string_agg(format('NEW.%I := NEW.%s; ', shadow, '"' || replace(col, '"', '""') || '"'), '')
+        || 'RETURN NEW; END',
         string_agg(format('NEW.%I IS DISTINCT FROM NEW.%I::%s', shadow, col, type), ' OR ')
     INTO body, differs FROM @extschema@._snowflake_shadows(narrow);
     IF (sync.tgenabled = 'A' AND body = (SELECT prosrc FROM pg_proc WHERE oid = sync.tgfoid)) IS NOT TRUE THEN
@@ -2572,10 +2666,12 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_add_shadows(tbl regclass, col 
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     statements_sql CONSTANT text := format(
-        'SELECT %1$s._snowflake_shadow_sql(%1$s._snowflake_narrow_in(%2$L::regclass, %3$L::name, %4$L::regclass))', '@extschema@', tbl, col, part);
+        'SELECT %1$s._snowflake_shadow_sql(%1$s._snowflake_narrow_in(%2$L::regclass, %3$L::name, %4$L::regclass))', '@extschema@',
+            tbl, col, part);
 BEGIN
     PERFORM @extschema@._snowflake_online_scope(tbl, col, NULL::@extschema@.snowflake_layout, false);
-    PERFORM @extschema@._snowflake_briefly(format('SELECT ARRAY(SELECT %s WHERE EXISTS (%s))::text', part::oid, statements_sql), statements_sql);
+    PERFORM @extschema@._snowflake_briefly(format('SELECT ARRAY(SELECT %s WHERE EXISTS (%s))::text', part::oid, statements_sql),
+        statements_sql);
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_add_shadows(regclass, name, regclass)
@@ -2594,7 +2690,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_has_work(tbl regclass, col nam
 DECLARE
     narrow CONSTANT @extschema@._snowflake_column[] := @extschema@._snowflake_narrow_in(tbl, col, part);
 BEGIN
-    PERFORM @extschema@._snowflake_require_step(NOT EXISTS (SELECT FROM @extschema@._snowflake_shadow_sql(narrow)), format('%s lacks its shadows', part));
+    PERFORM @extschema@._snowflake_require_step(NOT EXISTS (SELECT FROM @extschema@._snowflake_shadow_sql(narrow)),
+        format('%s lacks its shadows', part));
     RETURN narrow <> '{}';
 END
 $$;
@@ -2609,7 +2706,8 @@ BEGIN
     IF NOT @extschema@._snowflake_has_work(tbl, col, part) THEN
         RETURN;
     END IF;
-    PERFORM @extschema@._snowflake_require_step(@extschema@._snowflake_copied_share(part::oid) = 1, format('%s has not been copied', part));
+    PERFORM @extschema@._snowflake_require_step(@extschema@._snowflake_copied_share(part::oid) = 1,
+        format('%s has not been copied', part));
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', part);
     SELECT string_agg(format('VALIDATE CONSTRAINT %I', name), ', ') INTO unproved
     FROM @extschema@._snowflake_proofs(@extschema@._snowflake_shadowed(part::oid)) WHERE NOT is_valid;
@@ -2620,7 +2718,8 @@ BEGIN
     END IF;
 EXCEPTION WHEN check_violation THEN
     -- An error would undo this note, and the next plan would not copy again.
-    PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, ''{"copy": null}''::jsonb)', '@extschema@', part::oid));
+    PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, ''{"copy": null}''::jsonb)',
+        '@extschema@', part::oid));
     RAISE WARNING USING MESSAGE = format('the copy of %s is not complete', part),
         HINT = 'Call snowflake_online_plan() again, and run the steps that it lists.';
 END
@@ -2628,8 +2727,10 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_prove_copy(regclass, name, regclass)
     IS 'internal: a step of an online plan, which checks every row of a table against its shadows';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_drop_sync_sql(relation oid) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT unnest(ARRAY[format('DROP TRIGGER %I ON %s', tgname, relation::regclass), format('DROP FUNCTION %s', tgfoid::regprocedure)])
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_drop_sync_sql(relation oid) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT unnest(ARRAY[format('DROP TRIGGER %I ON %s', tgname, relation::regclass),
+        format('DROP FUNCTION %s', tgfoid::regprocedure)])
     FROM pg_trigger WHERE (tgrelid, tgname) = (relation, '~snowflake_sync');
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_drop_sync_sql(oid)
@@ -2657,7 +2758,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_update_hooks(regclass)
     IS 'internal: the triggers and rules that an UPDATE of a table would fire, and how to turn each on again';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_lock(part regclass) RETURNS text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_lock(part regclass) RETURNS text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE bool_or(is_rule) WHEN true THEN 'ACCESS EXCLUSIVE' WHEN false THEN 'SHARE ROW EXCLUSIVE' ELSE 'ROW EXCLUSIVE' END
     FROM @extschema@._snowflake_update_hooks(part);
 $$;
@@ -2705,7 +2807,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_start(tbl regclass, col n
     SELECT CASE WHEN (noted ->> 'file')::oid = pg_relation_filenode(part) THEN noted
         ELSE jsonb_build_object('file', pg_relation_filenode(part)::bigint, 'next', 0,
             'end', pg_relation_size(part) / current_setting('block_size')::integer) END
-    FROM (SELECT @extschema@._snowflake_state(part::oid) -> 'copy') AS notes (noted) WHERE @extschema@._snowflake_has_work(tbl, col, part);
+    FROM (SELECT @extschema@._snowflake_state(part::oid) -> 'copy') AS notes (noted)
+    WHERE @extschema@._snowflake_has_work(tbl, col, part);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_copy_start(regclass, name, regclass)
     IS 'internal: the file of a table, and the pages of it that are left to copy; NULL once it has been cut over';
@@ -2727,8 +2830,10 @@ DECLARE
     is_complete boolean;
     done bigint;
 BEGIN
-    is_complete := @extschema@._snowflake_with_locks(format('SELECT ''{%s}''::text', part::oid), @extschema@._snowflake_copy_lock(part), interval '100 ms',
-        format('SELECT %s._snowflake_copy_pages(%s::regclass, %s::bigint, %s::bigint)', '@extschema@', part::oid, first_page, end_page));
+    is_complete := @extschema@._snowflake_with_locks(format('SELECT ''{%s}''::text', part::oid),
+        @extschema@._snowflake_copy_lock(part), interval '100 ms',
+        format('SELECT %s._snowflake_copy_pages(%s::regclass, %s::bigint, %s::bigint)', '@extschema@', part::oid, first_page,
+            end_page));
     IF is_complete IS NULL THEN
         RAISE NOTICE 'another session has aborted or cut over the migration of %', part;
         RETURN NULL;
@@ -2740,7 +2845,8 @@ BEGIN
 
     -- Seldom, as event triggers see each comment. A resumed copy only reads the pages in between again.
     IF done = total OR (began - (place ->> 'saved_at')::timestamptz < interval '500 ms') IS NOT TRUE THEN
-        PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, %L::jsonb)', '@extschema@', part::oid,
+        PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, %L::jsonb)', '@extschema@',
+            part::oid,
             jsonb_build_object('copy', jsonb_build_object('file', place -> 'file', 'next', done, 'end', total))));
         place := place || jsonb_build_object('saved_at', began);
     END IF;
@@ -2765,7 +2871,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_copy_batch(regclass, jsonb)
     IS 'internal: copies one batch, and returns the place of the next; NULL at the end';
 
 -- A procedure that commits can have no SET clause, so this one leaves all work to functions that do.
-CREATE OR REPLACE PROCEDURE @extschema@._snowflake_copy(tbl regclass, col name, part regclass, pause interval) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE @extschema@._snowflake_copy(tbl regclass, col name, part regclass, pause interval)
+    LANGUAGE plpgsql AS $$
 DECLARE
     place pg_catalog.jsonb := @extschema@._snowflake_copy_start(tbl, col, part);
 BEGIN
@@ -2788,7 +2895,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_index_parts(index oid, OUT is_
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT indisunique, substr(left(definition, length(definition) - length(tail)), length(head) + 1), tail
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid, pg_get_indexdef(index) AS definition,
-        format('CREATE %sINDEX %I ON %s ', CASE WHEN indisunique THEN 'UNIQUE ' END, relname, @extschema@._snowflake_name(indrelid)) AS head,
+        format('CREATE %sINDEX %I ON %s ', CASE WHEN indisunique THEN 'UNIQUE ' END, relname,
+            @extschema@._snowflake_name(indrelid)) AS head,
         coalesce(' WHERE ' || pg_get_expr(indpred, indrelid), '') AS tail
     WHERE indexrelid = index;
 $$;
@@ -2869,11 +2977,14 @@ BEGIN
     PERFORM @extschema@._snowflake_require(state.last_value IS NOT NULL, '42501'::text, format('cannot read sequence %s', named),
         'Grant SELECT on it to the owner of its table.'::text);
     -- A bound that was the old type's becomes bigint's, as it does offline.
-    RETURN QUERY SELECT concat(format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s START %s INCREMENT %s CACHE %s',
+    RETURN QUERY SELECT concat(format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY '
+                || '(SEQUENCE NAME %s START %s INCREMENT %s CACHE %s',
             tbl, col, CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, named, seqstart, seqincrement, seqcache),
         ' MINVALUE ', CASE seqmin WHEN -highest - 1 THEN '-9223372036854775808' ELSE seqmin::text END,
-        ' MAXVALUE ', CASE seqmax WHEN highest THEN '9223372036854775807' ELSE seqmax::text END, CASE WHEN seqcycle THEN ' CYCLE' END, ')')
-    FROM pg_sequence, pg_attribute, LATERAL (SELECT CASE seqtypid WHEN 'smallint'::regtype THEN 32767 ELSE 2147483647 END) AS old (highest)
+        ' MAXVALUE ', CASE seqmax WHEN highest THEN '9223372036854775807' ELSE seqmax::text END, CASE WHEN seqcycle
+            THEN ' CYCLE' END, ')')
+    FROM pg_sequence, pg_attribute,
+        LATERAL (SELECT CASE seqtypid WHEN 'smallint'::regtype THEN 32767 ELSE 2147483647 END) AS old (highest)
     WHERE seqrelid = sequence AND (attrelid, attname) = (tbl, col);
     RETURN NEXT format('SELECT setval(%L, %s, %L)', named, state.last_value, state.is_called);
     -- setval() has given this session a currval().
@@ -2916,7 +3027,8 @@ BEGIN
     RETURN QUERY SELECT @extschema@._snowflake_identity_sql(objid, part, old.attname)
         FROM @extschema@._snowflake_needing(part::oid) JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
         WHERE (refobjsubid, deptype) = (number, 'i');
-    RETURN QUERY SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, old.attname, part, @extschema@._snowflake_role_sql(grantee),
+    RETURN QUERY SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, old.attname, part,
+        @extschema@._snowflake_role_sql(grantee),
         CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) FROM aclexplode(old.attacl);
 END
 $$;
@@ -2933,7 +3045,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_swap_index_sql(index oid, shad
     UNION ALL
     SELECT format('ALTER TABLE %s ADD CONSTRAINT %2$I %3$s USING INDEX %2$I', conrelid::regclass, conname,
         CASE contype WHEN 'p' THEN 'PRIMARY KEY' ELSE 'UNIQUE' END)
-    FROM pg_constraint WHERE conrelid = (SELECT indrelid FROM pg_index WHERE indexrelid = index) AND conindid = index AND contype IN ('p', 'u')
+    FROM pg_constraint WHERE conrelid = (SELECT indrelid FROM pg_index WHERE indexrelid = index) AND conindid = index
+        AND contype IN ('p', 'u')
     UNION ALL
     SELECT @extschema@._snowflake_index_marks_sql(index)
     UNION ALL
@@ -2962,11 +3075,13 @@ BEGIN
     -- These stand in for an index that has since been dropped or changed.
     RETURN QUERY SELECT format('DROP INDEX %s', c.oid::regclass) FROM pg_index JOIN pg_class c ON c.oid = indexrelid
         WHERE indrelid = ANY (tables) AND starts_with(relname, '~snowflake_') AND c.oid <> ALL (new_indexes);
-    RETURN QUERY SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM unnest(carried) WHERE contype = 'f';
+    RETURN QUERY SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM unnest(carried)
+        WHERE contype = 'f';
 
     RETURN QUERY SELECT @extschema@._snowflake_swap_column_sql(tbl, number, shadow) FROM @extschema@._snowflake_shadows(narrow);
     RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_class'::regclass::oid, relation) FROM unnest(tables) AS relation;
-    RETURN QUERY SELECT @extschema@._snowflake_swap_index_sql(index, shadow) FROM unnest(old_indexes, new_indexes) AS pair (index, shadow);
+    RETURN QUERY SELECT @extschema@._snowflake_swap_index_sql(index, shadow)
+        FROM unnest(old_indexes, new_indexes) AS pair (index, shadow);
     RETURN QUERY
         SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s%s', conrelid::regclass, conname, pg_get_constraintdef(oid),
             CASE WHEN convalidated THEN ' NOT VALID' END)
@@ -2978,7 +3093,8 @@ BEGIN
         FROM (SELECT DISTINCT classid, objid FROM @extschema@._snowflake_dependents(narrow, '{}'::oid[])) AS dependent
         WHERE classid = 'pg_statistic_ext'::regclass;
     RETURN QUERY
-        SELECT @extschema@._snowflake_note_sql(conrelid, jsonb_build_object('validate', array_agg(conname) || ARRAY(SELECT @extschema@._snowflake_unvalidated(conrelid))))
+        SELECT @extschema@._snowflake_note_sql(conrelid,
+            jsonb_build_object('validate', array_agg(conname) || ARRAY(SELECT @extschema@._snowflake_unvalidated(conrelid))))
         FROM unnest(carried) WHERE contype IN ('c', 'f') AND convalidated GROUP BY conrelid;
 END
 $$;
@@ -2988,8 +3104,9 @@ COMMENT ON FUNCTION @extschema@._snowflake_swap_steps(@extschema@._snowflake_col
 -- sql/common/online/cut_over.sql
 -- The cut-over: the offline way's steps, with a swap of columns in the place of its rewrite.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_cut_over_sql(tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS SETOF text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_cut_over_sql(
+    tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS SETOF text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     scope record := @extschema@._snowflake_online_scope(tbl, col, layout, adopts);
 BEGIN
@@ -2997,18 +3114,21 @@ BEGIN
     RETURN QUERY SELECT sql FROM @extschema@._snowflake_high_key_steps(ARRAY(
         SELECT key FROM unnest(scope.new_keys) AS key WHERE key <> ALL (scope.narrow) AND EXISTS (
             SELECT FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am am ON am.oid = relam
-            WHERE (indrelid, indkey[0], amname) = (key.relation, key.number, 'btree') AND indisvalid AND indpred IS NULL)), layout, false);
+            WHERE (indrelid, indkey[0], amname) = (key.relation, key.number, 'btree') AND indisvalid AND indpred IS NULL)), layout,
+                false);
     RETURN QUERY SELECT sql FROM @extschema@._snowflake_take_down_steps(scope.narrow, scope.views);
     RETURN QUERY SELECT @extschema@._snowflake_swap_steps(scope.narrow);
-    RETURN QUERY SELECT sql FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, scope.narrow, layout);
+    RETURN QUERY SELECT sql FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, scope.narrow,
+        layout);
     RETURN QUERY SELECT @extschema@._snowflake_put_back_steps(scope.narrow, scope.views);
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_cut_over_sql(regclass, name, @extschema@.snowflake_layout, boolean)
     IS 'internal: the statements of a cut-over, which hold only while its locks do';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_prepare_cut_over(tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_prepare_cut_over(
+    tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     scope record := @extschema@._snowflake_online_scope(tbl, col, layout, adopts);
     key CONSTANT @extschema@._snowflake_column := scope.new_keys[1];
@@ -3016,7 +3136,8 @@ DECLARE
 BEGIN
     -- This refuses without an exclusive lock, and fills the caches that will be needed under it.
     PERFORM @extschema@._snowflake_cut_over_sql(tbl, col, layout, adopts);
-    PERFORM @extschema@._snowflake_require_step(false, statement) FROM @extschema@._snowflake_index_steps(scope.narrow) AS statement;
+    PERFORM @extschema@._snowflake_require_step(false, statement)
+        FROM @extschema@._snowflake_index_steps(scope.narrow) AS statement;
     IF key = ANY (scope.narrow) AND @extschema@.snowflake_min_id(now(), target) > 2147483647 THEN
         -- No integer can be too high, so the table need not be read.
         PERFORM @extschema@.snowflake_assert_after(2147483647::bigint, target);
@@ -3033,19 +3154,24 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_cut_over_locked(subject text, 
 BEGIN
     PERFORM @extschema@._snowflake_require_current_constraints(relations_sql);
     PERFORM @extschema@._snowflake_execute(subject, statement)
-    FROM unnest(@extschema@._snowflake_ask(format('SELECT ARRAY(SELECT %s._snowflake_cut_over_sql(%s))::text', '@extschema@', request_sql))::text[]) AS statement;
+    FROM unnest(@extschema@._snowflake_ask(format('SELECT ARRAY(SELECT %s._snowflake_cut_over_sql(%s))::text', '@extschema@',
+        request_sql))::text[]) AS statement;
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_cut_over_locked(text, text, text)
     IS 'internal: the part of a cut-over that runs under its locks';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_cut_over(tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_cut_over(
+    tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    request_sql CONSTANT text := format('%L::regclass, %L::name, %L::%s.snowflake_layout, %s', tbl, col, layout, '@extschema@', adopts::text);
-    relations_sql CONSTANT text := @extschema@._snowflake_relations_sql(@extschema@._snowflake_request_sql(ARRAY[tbl], ARRAY[col], layout, adopts));
+    request_sql CONSTANT text := format('%L::regclass, %L::name, %L::%s.snowflake_layout, %s', tbl, col, layout, '@extschema@',
+        adopts::text);
+    relations_sql CONSTANT text := @extschema@._snowflake_relations_sql(@extschema@._snowflake_request_sql(ARRAY[tbl], ARRAY[col],
+        layout, adopts));
 BEGIN
-    PERFORM @extschema@._snowflake_peek(relations_sql, format('SELECT %s._snowflake_prepare_cut_over(%s)', '@extschema@', request_sql));
+    PERFORM @extschema@._snowflake_peek(relations_sql,
+        format('SELECT %s._snowflake_prepare_cut_over(%s)', '@extschema@', request_sql));
     PERFORM @extschema@._snowflake_with_locks(relations_sql, 'ACCESS EXCLUSIVE'::text, interval '100 ms',
         format('SELECT %s._snowflake_cut_over_locked($1[1], $1[2], $1[3])', '@extschema@'),
         ARRAY[@extschema@._snowflake_subject(ARRAY[tbl], ARRAY[col], adopts), request_sql, relations_sql]);
@@ -3058,24 +3184,32 @@ COMMENT ON FUNCTION @extschema@._snowflake_cut_over(regclass, name, @extschema@.
 -- sql/common/online/clean_up.sql
 -- After the cut-over.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_revalidate(part regclass) RETURNS void LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_revalidate(part regclass) RETURNS void
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT @extschema@._snowflake_run_answer(format(
-        'SELECT format(''ALTER TABLE %%s VALIDATE CONSTRAINT %%I'', %2$s::regclass, name) FROM %1$s._snowflake_unvalidated(%2$s::oid) AS name',
+        'SELECT format(''ALTER TABLE %%s VALIDATE CONSTRAINT %%I'', %2$s::regclass, name)
+         FROM %1$s._snowflake_unvalidated(%2$s::oid) AS name',
         '@extschema@', part::oid));
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_revalidate(regclass)
     IS 'internal: a step of an online plan, which validates the constraints that the cut-over made again';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_finish_sql(part regclass) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT @extschema@._snowflake_require_step(@extschema@._snowflake_shadowed(part::oid) = '{}', format('%s has not been cut over', part));
-    SELECT @extschema@._snowflake_require_step(false, format('%I on %s has not been validated', name, part)) FROM @extschema@._snowflake_unvalidated(part::oid) AS name;
-    SELECT format('ALTER TABLE %s DROP CONSTRAINT "~snowflake_state"', part) WHERE @extschema@._snowflake_state(part::oid) IS NOT NULL;
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_finish_sql(part regclass) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_require_step(@extschema@._snowflake_shadowed(part::oid) = '{}',
+        format('%s has not been cut over', part));
+    SELECT @extschema@._snowflake_require_step(false, format('%I on %s has not been validated', name, part))
+    FROM @extschema@._snowflake_unvalidated(part::oid) AS name;
+    SELECT format('ALTER TABLE %s DROP CONSTRAINT "~snowflake_state"', part)
+    WHERE @extschema@._snowflake_state(part::oid) IS NOT NULL;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_finish_sql(regclass)
     IS 'internal: the statement that removes a table''s notes; fails while they are needed';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_finish(part regclass) RETURNS void LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT @extschema@._snowflake_briefly(format('SELECT ARRAY(SELECT %s FROM (%s) AS statement)::text', part::oid, statements_sql), statements_sql)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_finish(part regclass) RETURNS void
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_briefly(format('SELECT ARRAY(SELECT %s FROM (%s) AS statement)::text', part::oid, statements_sql),
+        statements_sql)
     FROM format('SELECT %s._snowflake_finish_sql(%s::regclass)', '@extschema@', part::oid) AS statements_sql;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_finish(regclass) IS 'internal: the last step of an online plan for a table';
@@ -3099,7 +3233,8 @@ BEGIN
     FOREACH part IN ARRAY @extschema@._snowflake_abort_relations(tbl, col) LOOP
         RETURN QUERY SELECT @extschema@._snowflake_drop_sync_sql(part::oid);
         -- Their checks and indexes go with them.
-        RETURN QUERY SELECT format('ALTER TABLE %s DROP COLUMN _snowflake_new_%s', part, number) FROM unnest(@extschema@._snowflake_shadowed(part::oid));
+        RETURN QUERY SELECT format('ALTER TABLE %s DROP COLUMN _snowflake_new_%s', part, number)
+            FROM unnest(@extschema@._snowflake_shadowed(part::oid));
         -- An earlier migration may have left something to validate.
         IF NOT EXISTS (SELECT FROM @extschema@._snowflake_unvalidated(part::oid)) THEN
             RETURN NEXT format('ALTER TABLE %s DROP CONSTRAINT "~snowflake_state"', part);
@@ -3121,7 +3256,8 @@ BEGIN
     THEN
         RETURN;
     END IF;
-    PERFORM @extschema@._snowflake_require(false, '55000'::text, format('%s.%I has been cut over, which cannot be undone', tbl, col),
+    PERFORM @extschema@._snowflake_require(false, '55000'::text,
+        format('%s.%I has been cut over, which cannot be undone', tbl, col),
         'Call snowflake_online_plan() again, and run the steps that it lists. snowflake_revert() then goes back to a sequence.'::text)
     FROM @extschema@._snowflake_linked(@extschema@._snowflake_find_column(tbl, col))
     WHERE @extschema@._snowflake_state(relation) IS NOT NULL AND @extschema@._snowflake_shadowed(relation) = '{}';
@@ -3136,14 +3272,16 @@ COMMENT ON FUNCTION @extschema@.snowflake_online_abort(regclass, name)
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_scope(
     tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean,
-    OUT new_keys @extschema@._snowflake_column[], OUT replaced @extschema@._snowflake_column[], OUT adopted @extschema@._snowflake_column[],
+    OUT new_keys @extschema@._snowflake_column[], OUT replaced @extschema@._snowflake_column[],
+    OUT adopted @extschema@._snowflake_column[],
     OUT linked @extschema@._snowflake_column[], OUT narrow @extschema@._snowflake_column[], OUT views oid[], OUT relations oid[]
 ) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     subject CONSTANT text := @extschema@._snowflake_subject(ARRAY[tbl], ARRAY[col], adopts);
 BEGIN
     SELECT s.new_keys, s.replaced, s.adopted, ARRAY(SELECT @extschema@._snowflake_linked(s.keys[1])), s.narrow, s.views, s.relations
-    INTO new_keys, replaced, adopted, linked, narrow, views, relations FROM @extschema@._snowflake_scope(ARRAY[tbl], ARRAY[col], layout, adopts) AS s;
+    INTO new_keys, replaced, adopted, linked, narrow, views, relations
+    FROM @extschema@._snowflake_scope(ARRAY[tbl], ARRAY[col], layout, adopts) AS s;
     PERFORM @extschema@._snowflake_refuse_obstacles(subject, narrow, views, replaced, adopted);
     PERFORM @extschema@._snowflake_refuse_online_obstacles(subject, linked, narrow, views);
 END
@@ -3154,46 +3292,59 @@ COMMENT ON FUNCTION @extschema@._snowflake_online_scope(regclass, name, @extsche
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_warnings(narrow @extschema@._snowflake_column[]) RETURNS text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT concat_ws(E'\n',
-        format('This needs up to %s of extra disk, and more than that of WAL: every row gets a new version, and its indexes new entries.',
-            pg_size_pretty((SELECT sum(pg_total_relation_size(relation)) FROM (SELECT DISTINCT relation FROM unnest(narrow)) AS tables)
+        format('This needs up to %s of extra disk, and more than that of WAL: '
+                || 'every row gets a new version, and its indexes new entries.',
+            pg_size_pretty((SELECT sum(pg_total_relation_size(relation))
+                FROM (SELECT DISTINCT relation FROM unnest(narrow)) AS tables)
                 + (SELECT coalesce(sum(pg_relation_size(index)), 0) FROM @extschema@._snowflake_indexes_on(narrow) AS index))),
         'Until the cut-over, SELECT *, NEW.* in triggers and COPY without a column list see extra columns named _snowflake_new_<n>. '
             || 'A prepared SELECT * fails once they are added.',
-        @extschema@._snowflake_listing('These columns move to the end of their tables, which matters to INSERT and COPY without a column list'::text,
+        @extschema@._snowflake_listing('These columns move to the end of their tables, '
+                || 'which matters to INSERT and COPY without a column list',
             ARRAY(SELECT format('%s.%I', tbl, col) FROM @extschema@._snowflake_shadows(narrow))))
     WHERE narrow <> '{}';
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_online_warnings(@extschema@._snowflake_column[])
     IS 'internal: what the online way costs, and what applications will see of it';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_steps(tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean, pause interval)
-    RETURNS TABLE (phase text, sql text, lock text) LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_steps(
+    tbl regclass, col name, layout @extschema@.snowflake_layout, adopts boolean, pause interval
+) RETURNS TABLE (phase text, sql text, lock text) LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     brief CONSTANT text := 'ACCESS EXCLUSIVE, briefly';
     gentle CONSTANT text := 'SHARE UPDATE EXCLUSIVE';
     key_sql CONSTANT text := format('%L::regclass, %L::name', tbl, col);
     scope record := @extschema@._snowflake_online_scope(tbl, col, layout, adopts);
-    copied CONSTANT regclass[] := ARRAY(SELECT relation FROM unnest(scope.narrow) GROUP BY 1 ORDER BY relation <> tbl, relation::regclass::text);
+    copied CONSTANT regclass[] := ARRAY(SELECT relation FROM unnest(scope.narrow) GROUP BY 1
+        ORDER BY relation <> tbl, relation::regclass::text);
     unprepared CONSTANT regclass[] := ARRAY(
-        SELECT part FROM unnest(copied) AS part WHERE EXISTS (SELECT FROM @extschema@._snowflake_shadow_sql(@extschema@._snowflake_narrow_in(tbl, col, part))));
+        SELECT part FROM unnest(copied) AS part
+        WHERE EXISTS (SELECT FROM @extschema@._snowflake_shadow_sql(@extschema@._snowflake_narrow_in(tbl, col, part))));
     finishing CONSTANT regclass[] := ARRAY(
         SELECT unnest(copied)
         UNION SELECT conrelid FROM @extschema@._snowflake_carried_constraints(scope.narrow)
-        UNION SELECT relation FROM unnest(scope.linked) WHERE @extschema@._snowflake_state(relation) IS NOT NULL AND @extschema@._snowflake_shadowed(relation) = '{}'
+        UNION SELECT relation FROM unnest(scope.linked)
+            WHERE @extschema@._snowflake_state(relation) IS NOT NULL AND @extschema@._snowflake_shadowed(relation) = '{}'
         ORDER BY 1);
 BEGIN
-    RETURN QUERY SELECT 'add shadows', format('SELECT %s._snowflake_add_shadows(%s, %L::regclass)', '@extschema@', key_sql, part), brief
+    RETURN QUERY SELECT 'add shadows', format('SELECT %s._snowflake_add_shadows(%s, %L::regclass)', '@extschema@', key_sql, part),
+        brief
         FROM unnest(unprepared) AS part;
-    RETURN QUERY SELECT 'copy', format('CALL %s._snowflake_copy(%s, %L::regclass, pause => %L::interval)', '@extschema@', key_sql, part, pause),
+    RETURN QUERY SELECT 'copy',
+        format('CALL %s._snowflake_copy(%s, %L::regclass, pause => %L::interval)', '@extschema@', key_sql, part, pause),
             @extschema@._snowflake_copy_lock(part) || ', for each batch'
         FROM unnest(copied) AS part WHERE part = ANY (unprepared) OR @extschema@._snowflake_copied_share(part::oid) < 1;
     RETURN QUERY SELECT 'index', @extschema@._snowflake_index_steps(scope.narrow), gentle;
-    RETURN QUERY SELECT 'validate', format('SELECT %s._snowflake_prove_copy(%s, %L::regclass)', '@extschema@', key_sql, part), gentle
-        FROM unnest(copied) AS part WHERE part IN (SELECT p.tbl FROM @extschema@._snowflake_proofs(scope.narrow) p WHERE is_valid IS NOT TRUE);
+    RETURN QUERY SELECT 'validate', format('SELECT %s._snowflake_prove_copy(%s, %L::regclass)', '@extschema@', key_sql, part),
+        gentle
+        FROM unnest(copied) AS part
+        WHERE part IN (SELECT p.tbl FROM @extschema@._snowflake_proofs(scope.narrow) p WHERE is_valid IS NOT TRUE);
     RETURN QUERY SELECT 'cut over',
-            format('SELECT %1$s._snowflake_cut_over(%2$s, %3$L::%1$s.snowflake_layout, %4$s)', '@extschema@', key_sql, layout, adopts::text), brief
+            format('SELECT %1$s._snowflake_cut_over(%2$s, %3$L::%1$s.snowflake_layout, %4$s)', '@extschema@', key_sql, layout,
+                adopts::text), brief
         WHERE scope.narrow <> '{}'
-            OR EXISTS (SELECT FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, scope.narrow, layout));
+            OR EXISTS (SELECT FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, scope.narrow,
+                layout));
     RETURN QUERY SELECT 'clean up', statement, mode FROM unnest(finishing) AS part, LATERAL (VALUES
             (1, format('SELECT %s._snowflake_revalidate(%L::regclass)', '@extschema@', part), gentle),
             (2, format('ANALYZE %s', part), gentle),
@@ -3208,13 +3359,15 @@ COMMENT ON FUNCTION @extschema@._snowflake_online_steps(regclass, name, @extsche
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_online_plan(
     tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT NULL, adopt boolean DEFAULT true, pause interval DEFAULT '0'
-) RETURNS TABLE (step integer, phase text, sql text, lock text, warning text) LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+) RETURNS TABLE (step integer, phase text, sql text, lock text, warning text)
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     scope record;
     warnings text;
 BEGIN
     PERFORM @extschema@._snowflake_require(adopt IS NOT NULL AND pause >= '0' AND isfinite(pause), '22023'::text,
-        'adopt must not be null, and pause must be zero or more'::text, 'Leave them out, or give true or false, and an interval.'::text);
+        'adopt must not be null, and pause must be zero or more'::text,
+            'Leave them out, or give true or false, and an interval.'::text);
     scope := @extschema@._snowflake_online_scope(tbl, col, layout, adopt);
     IF scope.relations <> '{}' THEN
         warnings := nullif(concat_ws(E'\n', @extschema@._snowflake_online_warnings(scope.narrow),
@@ -3226,7 +3379,8 @@ BEGIN
     RETURN QUERY SELECT s.ordinality::integer, s.phase, s.sql || ';', s.lock, CASE s.ordinality WHEN 1 THEN warnings END
         FROM @extschema@._snowflake_online_steps(tbl, col, layout, adopt, pause) WITH ORDINALITY AS s ORDER BY 1;
     -- \gexec would not show the column.
-    IF FOUND AND warnings IS NOT NULL AND NOT EXISTS (SELECT FROM unnest(scope.narrow) WHERE @extschema@._snowflake_state(relation) IS NOT NULL) THEN
+    IF FOUND AND warnings IS NOT NULL
+        AND NOT EXISTS (SELECT FROM unnest(scope.narrow) WHERE @extschema@._snowflake_state(relation) IS NOT NULL) THEN
         RAISE WARNING '%', warnings;
     END IF;
 END

@@ -18,7 +18,8 @@ from .memory import private_kb
 Way = Callable[[Session, Traffic], float | None]
 
 SCHEMA = """
-    CREATE TABLE orders (id serial, customer int DEFAULT 1, placed timestamptz DEFAULT now(), note text DEFAULT md5(''));
+    CREATE TABLE orders (id serial, customer int DEFAULT 1, placed timestamptz DEFAULT now(),
+        note text DEFAULT md5(''));
     CREATE TABLE items (order_id int NOT NULL, quantity int DEFAULT 1);
     INSERT INTO orders SELECT FROM generate_series(1, {rows}); INSERT INTO items SELECT id FROM orders;
     ALTER TABLE orders ADD PRIMARY KEY (id); CREATE INDEX ON items (order_id);

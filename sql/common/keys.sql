@@ -96,15 +96,18 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_keys()
         SELECT 100 * extract(epoch FROM now() - starts_at) / extract(epoch FROM ends_at - starts_at)
         FROM @extschema@.snowflake_layout_info(layout) WHERE isfinite(ends_at))), 2)
     FROM @extschema@._snowflake_generated_columns(),
-        LATERAL (SELECT CASE WHEN source IN ('snowflake', 'other') THEN @extschema@.snowflake_layout_of(tbl, col) END OFFSET 0) AS found (layout)
+        LATERAL (SELECT CASE WHEN source IN ('snowflake', 'other')
+            THEN @extschema@.snowflake_layout_of(tbl, col) END OFFSET 0) AS found (layout)
     WHERE is_key ORDER BY tbl::text, number;
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_keys() IS 'every generated integer key, and how much of its range is used';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_findings() RETURNS TABLE (check_name text, status text, detail text, hint text)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_findings()
+    RETURNS TABLE (check_name text, status text, detail text, hint text)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH counted AS MATERIALIZED (
-        SELECT *, @extschema@._snowflake_percent_used(sequence, type) AS used FROM @extschema@._snowflake_generated_columns() WHERE sequence IS NOT NULL
+        SELECT *, @extschema@._snowflake_percent_used(sequence, type) AS used FROM @extschema@._snowflake_generated_columns()
+        WHERE sequence IS NOT NULL
     )
     SELECT 'key_overflow', CASE WHEN used >= 95 THEN 'critical' ELSE 'warning' END,
         format('%s.%I has used %s%% of its range', tbl, col, round(used, 1)),
@@ -113,7 +116,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_findings() RETURNS TABLE (
     FROM counted WHERE used > 75
     UNION ALL
     SELECT 'key_overflow', 'ok', 'No sequence that was read is over 75% used. '
-            || @extschema@._snowflake_listing('Passed over, as locked or not readable'::text, array_agg(sequence::regclass::text ORDER BY sequence::regclass::text)),
+            || @extschema@._snowflake_listing('Passed over, as locked or not readable'::text,
+                array_agg(sequence::regclass::text ORDER BY sequence::regclass::text)),
         'Grant SELECT on these sequences to the role that runs this check.'
     FROM counted WHERE used IS NULL HAVING count(*) > 0 AND NOT EXISTS (SELECT FROM counted WHERE used > 75)
     UNION ALL

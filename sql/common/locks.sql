@@ -128,7 +128,8 @@ BEGIN
                 HINT = 'Nothing was changed. Retry when the tables are less busy, or raise lock_timeout.';
         END IF;
         EXIT WHEN who IS NULL AND clock_timestamp() >= rested_at;
-        IF vacuumed IS NOT NULL AND coalesce(give_up_at > clock_timestamp() + 2 * current_setting('deadlock_timeout')::interval, true) THEN
+        IF vacuumed IS NOT NULL AND coalesce(give_up_at > clock_timestamp() + 2 * current_setting('deadlock_timeout')::interval,
+            true) THEN
             PERFORM @extschema@._snowflake_oust_autovacuum(vacuumed);
         END IF;
         PERFORM pg_sleep(nap);
@@ -174,7 +175,8 @@ BEGIN
             END LOOP;
             -- What failed last time comes first, and gets the most patience, as we hold nothing yet.
             -- Whoever has a later one may be waiting for us, so most attempts soon give up on those.
-            in_order := CASE WHEN lost_last = ANY (relations) THEN lost_last || array_remove(relations, lost_last) ELSE relations END;
+            in_order := CASE WHEN lost_last = ANY (relations) THEN lost_last || array_remove(relations, lost_last)
+                ELSE relations END;
             patience := longest;
             FOREACH contested IN ARRAY CASE mode WHEN 'ACCESS SHARE' THEN '{}' ELSE in_order END LOOP
                 PERFORM @extschema@._snowflake_limit_lock_waits(least(patience, least(ends, give_up_at) - clock_timestamp()));

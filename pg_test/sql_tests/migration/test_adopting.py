@@ -302,7 +302,8 @@ def test_after_a_revert_those_who_inserted_through_views_and_rules_still_can(mig
     writer, reader = new_role(), new_role()
     db.run(f"""
         CREATE TABLE t (id serial PRIMARY KEY, note text); CREATE VIEW v AS TABLE t; CREATE VIEW top AS TABLE v;
-        CREATE TABLE inbox (note text); CREATE RULE pass AS ON INSERT TO inbox DO INSTEAD INSERT INTO t (note) VALUES (new.note);
+        CREATE TABLE inbox (note text);
+        CREATE RULE pass AS ON INSERT TO inbox DO INSTEAD INSERT INTO t (note) VALUES (new.note);
         GRANT INSERT {way_in.partition(" ")[2]} ON {way_in.split()[0]} TO {writer}; GRANT SELECT ON v TO {reader}""")
     for change in ("adopt", "revert"):
         db.run(f"SELECT snowflake_{change}('t', 'id')")
@@ -312,7 +313,8 @@ def test_after_a_revert_those_who_inserted_through_views_and_rules_still_can(mig
 
 def test_widening_keeps_defaults_and_takes_arrays(migration, owner):
     owner.run("""
-        CREATE TABLE t (id serial PRIMARY KEY, other smallint GENERATED ALWAYS AS IDENTITY, friends int[] DEFAULT '{1}');
+        CREATE TABLE t (id serial PRIMARY KEY, other smallint GENERATED ALWAYS AS IDENTITY,
+            friends int[] DEFAULT '{1}');
         CREATE INDEX ON t USING gin (friends); CREATE TABLE child (t_id int REFERENCES t); CREATE VIEW v AS TABLE t;
         INSERT INTO t DEFAULT VALUES""")
     for column in ["id", "other", "friends", "id"]:

@@ -142,7 +142,9 @@ CHANGES = {
     "COMMENT ON MATERIALIZED VIEW m IS 'new'": "SELECT obj_description('m'::regclass) = 'new'",
     "CREATE VIEW later AS TABLE v": "SELECT pg_typeof(max(id)) = 'bigint'::regtype FROM later",
     "CREATE TABLE likes (u int REFERENCES users)": "SELECT pg_typeof(max(u)) = 'bigint'::regtype FROM likes",
-    "ALTER TABLE posts RENAME CONSTRAINT posts_user_id_fkey TO new": "SELECT count(*) = 1 FROM pg_constraint WHERE conname = 'new'",
+    "ALTER TABLE posts RENAME CONSTRAINT posts_user_id_fkey TO new": (
+        "SELECT count(*) = 1 FROM pg_constraint WHERE conname = 'new'"
+    ),
 }
 
 

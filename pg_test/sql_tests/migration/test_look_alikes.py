@@ -3,11 +3,13 @@
 OVERLOADS = """
     WITH other (declared, type) AS (
         SELECT casttarget, castsource FROM pg_cast WHERE castcontext = 'i' AND castsource <> casttarget
-        UNION SELECT a.typarray, b.typarray FROM pg_cast JOIN pg_type a ON a.oid = casttarget JOIN pg_type b ON b.oid = castsource
+        UNION SELECT a.typarray, b.typarray FROM pg_cast
+            JOIN pg_type a ON a.oid = casttarget JOIN pg_type b ON b.oid = castsource
             WHERE castcontext = 'i' AND a.oid <> b.oid
         UNION SELECT 'snowflake_layout'::regtype, 'text'::regtype
     )
-    SELECT DISTINCT format('CREATE FUNCTION %I(%s) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN RAISE ''captured''; END $$',
+    SELECT DISTINCT format('CREATE FUNCTION %I(%s) RETURNS boolean
+            LANGUAGE plpgsql AS $$ BEGIN RAISE ''captured''; END $$',
         proname, (SELECT string_agg(CASE n WHEN place THEN type ELSE t END::regtype::text, ', ' ORDER BY n)
                   FROM unnest(proargtypes) WITH ORDINALITY AS arguments (t, n)))
     FROM pg_proc, unnest(proargtypes) WITH ORDINALITY AS argument (declared, place) JOIN other USING (declared)

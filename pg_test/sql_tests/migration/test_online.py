@@ -11,7 +11,8 @@ PHASES = ["add shadows", "copy", "index", "validate", "cut over", "clean up"]
 TABLES = ["orders", "items", '"Odd "" name"', "wide", "twin", "audit"]
 SMALL = "CREATE TABLE orders (id serial PRIMARY KEY, n int); INSERT INTO orders (n) SELECT generate_series(1, 100)"
 INDEX_COLUMNS = """SELECT indexrelid::regclass::text, array_agg(attname::text ORDER BY attnum) FROM pg_index
-    JOIN pg_attribute ON attrelid = indexrelid WHERE indexrelid >= 16384 AND indexrelid::regclass::text !~ 'toast' GROUP BY 1 ORDER BY 1"""
+    JOIN pg_attribute ON attrelid = indexrelid
+    WHERE indexrelid >= 16384 AND indexrelid::regclass::text !~ 'toast' GROUP BY 1 ORDER BY 1"""
 
 
 def values(session):
@@ -148,7 +149,8 @@ def test_it_warns_before_it_starts(migration, db, online):
         ("ALTER TABLE orders ADD CONSTRAINT apart EXCLUDE (id WITH =)", "apart"),
         ("ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "row security"),
         (
-            'CREATE TRIGGER "é" BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()',
+            'CREATE TRIGGER "é" BEFORE UPDATE ON orders FOR EACH ROW '
+            "EXECUTE FUNCTION suppress_redundant_updates_trigger()",
             "é",
         ),
         ("CREATE FUNCTION f(int) RETURNS int IMMUTABLE RETURN $1; CREATE INDEX by_f ON orders (f(id))", "by_f"),

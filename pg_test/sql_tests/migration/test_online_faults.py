@@ -14,7 +14,8 @@ SCHEMA = """
     CREATE INDEX ON items (order_id); CREATE VIEW v AS SELECT id, orders.was FROM orders JOIN items ON order_id = id;
     INSERT INTO orders (was) SELECT generate_series(1, {rows}); INSERT INTO items SELECT id, id FROM orders"""
 # Each row remembers the key that it was made with; a renumbered one has its negative.
-WRONG_ROWS = """SELECT (SELECT count(*) FROM orders WHERE abs(id) <> was) + (SELECT count(*) FROM items WHERE abs(order_id) <> was)"""
+WRONG_ROWS = """SELECT (SELECT count(*) FROM orders WHERE abs(id) <> was)
+    + (SELECT count(*) FROM items WHERE abs(order_id) <> was)"""
 UNVALIDATED = "SELECT conname FROM pg_constraint WHERE NOT convalidated"
 
 
@@ -31,7 +32,8 @@ def test_under_writers_that_go_either_way(migration, owner, online, rows, with_t
     owner.run(SCHEMA.format(rows=rows))
     if with_trigger:
         owner.run(
-            "CREATE TRIGGER quiet BEFORE UPDATE ON items FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()"
+            "CREATE TRIGGER quiet BEFORE UPDATE ON items FOR EACH ROW "
+            "EXECUTE FUNCTION suppress_redundant_updates_trigger()"
         )
     some = f"(SELECT 10 + (random() * {rows // 4})::int * 3 + {{}})"
     transactions = [

@@ -48,7 +48,8 @@ def test_functions_come_by_urgency_and_bystanders_not_at_all(migration, db):
 def test_each_rewrite_gives_its_size(migration, db):
     db.run("""
         CREATE TABLE t (id serial PRIMARY KEY); INSERT INTO t SELECT FROM generate_series(1, 20000);
-        CREATE TABLE parts (t_id int REFERENCES t, n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF parts DEFAULT;
+        CREATE TABLE parts (t_id int REFERENCES t, n int) PARTITION BY LIST (n);
+        CREATE TABLE part PARTITION OF parts DEFAULT;
         INSERT INTO parts SELECT id FROM t""")
     sizes = db.row("SELECT pg_size_pretty(pg_total_relation_size('t')), pg_size_pretty(pg_total_relation_size('part'))")
     warnings = [row[4] for row in migration.plan("t") if row[3]]
@@ -60,6 +61,7 @@ def test_a_timescaledb_dimension(migration, db):
     db.run("""
         CREATE TABLE t (id bigserial PRIMARY KEY); CREATE TABLE readings (t_id bigint REFERENCES t);
         CREATE SCHEMA timescaledb_information;
-        CREATE VIEW timescaledb_information.dimensions (hypertable_schema, hypertable_name, column_name, integer_interval)
+        CREATE VIEW timescaledb_information.dimensions
+            (hypertable_schema, hypertable_name, column_name, integer_interval)
             AS VALUES ('public'::name, 'readings'::name, 't_id'::name, 100000::bigint), ('public', 't', 'id', NULL)""")
     assert re.search(r"set_chunk_time_interval.*: public.readings.t_id\.", migration.warnings("t"))

@@ -1,7 +1,9 @@
 -- The calls that migrate offline. An omitted layout is the column's own, or else 'twitter'.
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_migration_plan(tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT NULL)
-    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_migration_plan(
+    tbl regclass, col name, layout @extschema@.snowflake_layout DEFAULT NULL
+) RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text)
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
     SELECT * FROM @extschema@._snowflake_plan(ARRAY[tbl], ARRAY[col], layout, true);
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_migration_plan(regclass, name, @extschema@.snowflake_layout)
@@ -18,7 +20,8 @@ $$;
 COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, name, @extschema@.snowflake_layout)
     IS 'runs snowflake_migration_plan(), all or nothing';
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_widen(tbl regclass, col name) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_widen(tbl regclass, col name) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT @extschema@._snowflake_run(ARRAY[tbl], ARRAY[col], NULL::@extschema@.snowflake_layout, false) THEN
         RAISE NOTICE '%.% is wide enough already', tbl, quote_ident(col);
@@ -28,9 +31,11 @@ $$;
 COMMENT ON FUNCTION @extschema@.snowflake_widen(regclass, name)
     IS 'makes an integer column, and all that references it, bigint; its default stays';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_schema_keys(schema regnamespace, OUT tables regclass[], OUT columns name[], OUT left_alone text)
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT @extschema@._snowflake_require(schema IS NOT NULL, '22023'::text, 'schema must not be null'::text, 'Name a schema.'::text);
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_schema_keys(
+    schema regnamespace, OUT tables regclass[], OUT columns name[], OUT left_alone text
+) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT @extschema@._snowflake_require(schema IS NOT NULL, '22023'::text, 'schema must not be null'::text,
+        'Name a schema.'::text);
     WITH counted AS MATERIALIZED (
         SELECT g.*, tbl::text COLLATE "C" AS named FROM @extschema@._snowflake_generated_columns() g JOIN pg_class c ON c.oid = tbl
         WHERE relnamespace = schema AND source IN ('sequence', 'identity')
@@ -47,7 +52,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_schema_keys(regnamespace) IS 'internal: the serial and identity keys of a schema';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_schema_plan(schema regnamespace, layout @extschema@.snowflake_layout DEFAULT NULL)
-    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text)
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
     SELECT step, sql, lock, rewrites, CASE step WHEN 1 THEN nullif(concat_ws(E'\n', warning, left_alone), '') ELSE warning END
     FROM @extschema@._snowflake_schema_keys(schema), @extschema@._snowflake_plan(tables, columns, layout, true) ORDER BY step;
 $$;
@@ -58,7 +64,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt_schema(schema regnamespac
     RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     keys CONSTANT json := @extschema@._snowflake_ask(format(
-        'SELECT json_build_array(tables::text, columns::text, left_alone)::text FROM %s._snowflake_schema_keys(%L::regnamespace)', '@extschema@', schema));
+        'SELECT json_build_array(tables::text, columns::text, left_alone)::text FROM %s._snowflake_schema_keys(%L::regnamespace)',
+            '@extschema@', schema));
 BEGIN
     IF NOT @extschema@._snowflake_run((keys ->> 0)::regclass[], (keys ->> 1)::name[], layout, true) THEN
         RAISE NOTICE 'schema % has no serial or identity key', schema;

@@ -1,11 +1,13 @@
 -- The functions that a migration may break. A body in a string has no recorded dependencies, so this
 -- goes by the words in it.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_function_warnings(columns @extschema@._snowflake_column[], views oid[], sequences oid[])
-    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_function_warnings(
+    columns @extschema@._snowflake_column[], views oid[], sequences oid[]
+) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE routine AS MATERIALIZED (
         SELECT p.oid, lower(proname) AS name, prosrc AS source,
-            (coalesce(proallargtypes, proargtypes::oid[]) || prorettype) && '{smallint, integer, smallint[], integer[]}'::regtype[]::oid[]
+            (coalesce(proallargtypes, proargtypes::oid[])
+                || prorettype) && '{smallint, integer, smallint[], integer[]}'::regtype[]::oid[]
                 OR prosrc ~* '\m(int|integer|int4|smallint|int2)\M' AS has_narrow_type
         FROM pg_proc p
         WHERE p.oid >= 16384 AND NOT starts_with(proname, '_snowflake_sync_')
@@ -35,7 +37,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_function_warnings(columns @ext
         UNION
         -- Those that a view, a check, an index or a policy calls beside the column.
         SELECT used.refobjid FROM @extschema@._snowflake_dependents(columns, views) AS dependent
-        JOIN pg_depend used ON (used.classid, used.objid, used.refclassid) = (dependent.classid, dependent.objid, 'pg_proc'::regclass)
+        JOIN pg_depend used ON (used.classid, used.objid, used.refclassid) = (dependent.classid, dependent.objid,
+            'pg_proc'::regclass)
     ), ranked AS (
         SELECT oid::regprocedure::text AS signature, has_narrow_type, CASE
             WHEN oid IN (SELECT oid FROM triggered) THEN 1

@@ -35,7 +35,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_index_marks_sql(oid)
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_statistics_sql(statistics oid) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('ALTER STATISTICS %s.%I %s', stxnamespace::regnamespace, stxname, setting)
-    FROM pg_statistic_ext, unnest(ARRAY['OWNER TO ' || stxowner::regrole, 'SET STATISTICS ' || nullif(stxstattarget, -1)]) AS setting
+    FROM pg_statistic_ext, unnest(ARRAY['OWNER TO ' || stxowner::regrole, 'SET STATISTICS '
+        || nullif(stxstattarget, -1)]) AS setting
     WHERE oid = statistics AND setting IS NOT NULL;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_statistics_sql(oid)

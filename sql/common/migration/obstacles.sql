@@ -33,7 +33,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_obstacles(columns @extschema@.
     WHERE applies
     UNION
     SELECT format('%s.%I stores rows of %s', attrelid::regclass, attname, t.typrelid::regclass)
-    FROM unnest(columns), LATERAL (SELECT t.* FROM pg_class c JOIN pg_type t ON t.oid = reltype WHERE c.oid = relation OFFSET 0) AS t,
+    FROM unnest(columns), LATERAL (SELECT t.* FROM pg_class c JOIN pg_type t ON t.oid = reltype
+        WHERE c.oid = relation OFFSET 0) AS t,
         LATERAL (SELECT * FROM pg_depend WHERE refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, t.typarray) OFFSET 0) AS d
     JOIN pg_attribute ON (classid, objid, objsubid) = ('pg_class'::regclass, attrelid, attnum)
     JOIN pg_class c ON c.oid = attrelid AND relkind IN ('r', 'p', 'm') AND c.oid <> ALL (views)
@@ -47,8 +48,9 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_obstacles(@extschema@._snowflake_column[], oid[])
     IS 'internal: what stands in the way of widening, and cannot be rebuilt';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_obstacles(adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[])
-    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_obstacles(
+    adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[]
+) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH old AS MATERIALIZED (
         SELECT * FROM @extschema@._snowflake_old_sequences(adopted, replaced)
     )
@@ -65,14 +67,17 @@ COMMENT ON FUNCTION @extschema@._snowflake_sequence_obstacles(@extschema@._snowf
     IS 'internal: what stands in the way of retiring sequences';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_refuse_obstacles(
-    subject text, narrow @extschema@._snowflake_column[], views oid[], replaced @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[]
+    subject text, narrow @extschema@._snowflake_column[], views oid[], replaced @extschema@._snowflake_column[],
+        adopted @extschema@._snowflake_column[]
 ) RETURNS void LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    remade CONSTANT oid[] := views || ARRAY(SELECT sequence FROM @extschema@._snowflake_old_sequences(adopted, replaced) WHERE NOT is_shared);
+    remade CONSTANT oid[] := views
+        || ARRAY(SELECT sequence FROM @extschema@._snowflake_old_sequences(adopted, replaced) WHERE NOT is_shared);
     problems text;
 BEGIN
     problems := @extschema@._snowflake_listing('cannot ' || subject, ARRAY(
-        SELECT @extschema@._snowflake_obstacles(narrow, views) UNION SELECT @extschema@._snowflake_sequence_obstacles(adopted, replaced) ORDER BY 1));
+        SELECT @extschema@._snowflake_obstacles(narrow, views) UNION SELECT @extschema@._snowflake_sequence_obstacles(adopted,
+            replaced) ORDER BY 1));
     PERFORM @extschema@._snowflake_require(problems IS NULL, '0A000'::text, rtrim(problems, '.'),
         'Nothing was changed. Remove or widen these by hand, run this again, and then put them back.'::text);
 
@@ -90,5 +95,6 @@ BEGIN
         'Nothing was changed. Run this as a role that belongs to the owners of all objects involved.'::text);
 END
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_refuse_obstacles(text, @extschema@._snowflake_column[], oid[], @extschema@._snowflake_column[], @extschema@._snowflake_column[])
+COMMENT ON FUNCTION @extschema@._snowflake_refuse_obstacles(text, @extschema@._snowflake_column[], oid[],
+    @extschema@._snowflake_column[], @extschema@._snowflake_column[])
     IS 'internal: raises an error that names all that stands in the way';

@@ -3,8 +3,9 @@
 -- A plan is made without locks. Its first step takes them all, makes the plan again, and refuses to
 -- go on unless the two are the same. That holds alike for a saved plan and for snowflake_adopt().
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_request_sql(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_request_sql(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%L::regclass[], %L::name[], %L::%s.snowflake_layout, %s', tables, columns, layout, '@extschema@', adopts::text);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_request_sql(regclass[], name[], @extschema@.snowflake_layout, boolean)
@@ -44,7 +45,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_verify(request_sql text, finge
 BEGIN
     PERFORM @extschema@._snowflake_require(
         fingerprint = @extschema@._snowflake_ask(format(
-            'SELECT %1$s._snowflake_fingerprint(ARRAY(SELECT sql FROM %1$s._snowflake_offline_steps(%2$s, false)))', '@extschema@', request_sql)),
+            'SELECT %1$s._snowflake_fingerprint(ARRAY(SELECT sql FROM %1$s._snowflake_offline_steps(%2$s, false)))', '@extschema@',
+                request_sql)),
         '40001'::text, 'the schema has changed since this plan was made'::text,
         'Nothing was changed. Make the plan again, and retry.'::text);
     PERFORM @extschema@._snowflake_require_current_constraints(@extschema@._snowflake_relations_sql(request_sql));
@@ -65,19 +67,23 @@ BEGIN
     PERFORM @extschema@._snowflake_require(reads_plans_right, '55000'::text,
         'the settings of this session would alter the definitions in this plan'::text,
         'First run: SET standard_conforming_strings = on; SET array_nulls = on; SET xmloption = content;'::text);
-    PERFORM @extschema@._snowflake_with_locks(@extschema@._snowflake_relations_sql(request_sql), 'ACCESS EXCLUSIVE'::text, interval '400 ms',
+    PERFORM @extschema@._snowflake_with_locks(@extschema@._snowflake_relations_sql(request_sql),
+    'ACCESS EXCLUSIVE'::text, interval '400 ms',
         format('SELECT %s._snowflake_verify(%L::text, %L::text)', '@extschema@', request_sql, fingerprint));
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_begin(regclass[], name[], @extschema@.snowflake_layout, boolean, text, boolean)
     IS 'internal: the first step of a plan, which takes all locks and checks that the plan still holds';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_plan(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_plan(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH later AS MATERIALIZED (
         SELECT * FROM @extschema@._snowflake_offline_steps(tables, columns, layout, adopts, true) WITH ORDINALITY
     )
-    SELECT 1, format('SELECT %s._snowflake_begin(%s, %L::text);', '@extschema@', @extschema@._snowflake_request_sql(tables, columns, layout, adopts),
+    SELECT 1, format('SELECT %s._snowflake_begin(%s, %L::text);', '@extschema@',
+        @extschema@._snowflake_request_sql(tables, columns, layout, adopts),
             @extschema@._snowflake_fingerprint(array_agg(sql ORDER BY ordinality))),
         'ACCESS EXCLUSIVE', false, @extschema@._snowflake_warnings(tables, columns, layout, adopts)
     FROM later HAVING count(*) > 0
@@ -132,8 +138,9 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_run_locked(text, text, text[])
     IS 'internal: runs a plan, given as its statements and its warnings, once its locks are taken';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_run(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS boolean LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_run(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS boolean LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     request_sql CONSTANT text := @extschema@._snowflake_request_sql(tables, columns, layout, adopts);
     relations_sql CONSTANT text := @extschema@._snowflake_relations_sql(request_sql);
@@ -142,7 +149,8 @@ DECLARE
     plan text[];
 BEGIN
     FOR attempt IN 1..10 LOOP
-        plan := @extschema@._snowflake_peek(relations_sql, format('SELECT %s._snowflake_ask(%L::text)', '@extschema@', format('SELECT (%s)', plan_sql)));
+        plan := @extschema@._snowflake_peek(relations_sql,
+            format('SELECT %s._snowflake_ask(%L::text)', '@extschema@', format('SELECT (%s)', plan_sql)));
         IF plan IS NULL THEN
             RETURN false;
         END IF;

@@ -3,7 +3,8 @@
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_label_sql(catalog oid, object oid) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s ON %s %s IS %L', command,
-        CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(regexp_replace(it.type, '^table (?=constraint)| object$', '')) END, it.identity, label)
+        CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(regexp_replace(it.type, '^table (?=constraint)| object$', '')) END,
+            it.identity, label)
     FROM (
         SELECT 'COMMENT', objsubid, description FROM pg_description WHERE (classoid, objoid) = (catalog, object)
         UNION ALL
@@ -161,7 +162,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_clashing_not_nulls(columns @ex
             SELECT conrelid, conname, conislocal, connoinherit, attname
             FROM pg_constraint JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
             WHERE (contype, conrelid, conkey[1]) = ('n', relation, number)
-                AND (SELECT relkind <> 'p' AND NOT relispartition AND (relhassubclass OR attinhcount > 0) FROM pg_class WHERE oid = relation)
+                AND (SELECT relkind <> 'p' AND NOT relispartition AND (relhassubclass OR attinhcount > 0) FROM pg_class
+                    WHERE oid = relation)
             OFFSET 0) AS own
     ), pair AS (
         SELECT parent.*, child.conislocal AND child.conname <> parent.conname AS clashes

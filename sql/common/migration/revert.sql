@@ -44,7 +44,8 @@ DECLARE
     key_name CONSTANT name := (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number));
     -- Never a shared sequence: the other tables' columns may be too narrow for its new values.
     owned CONSTANT oid := (SELECT min(sequence::oid) FROM @extschema@._snowflake_owned_sequences(key) WHERE NOT is_shared);
-    counter CONSTANT text := coalesce(@extschema@._snowflake_name(owned), @extschema@._snowflake_name_beside(tbl::oid, format('_%s_seq', left(key_name, 12))));
+    counter CONSTANT text := coalesce(@extschema@._snowflake_name(owned),
+        @extschema@._snowflake_name_beside(tbl::oid, format('_%s_seq', left(key_name, 12))));
 BEGIN
     IF NOT EXISTS (SELECT FROM @extschema@._snowflake_default_layouts(key.relation, key.number)) THEN
         RETURN;
@@ -63,12 +64,15 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_revert_sql(regclass, name)
     IS 'internal: the statements of a revert, which hold only while its locks do';
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(tbl regclass, col name) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(tbl regclass, col name) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     request_sql CONSTANT text := format('%L::regclass, %L::name', tbl, col);
     statements CONSTANT integer := @extschema@._snowflake_with_locks(
-        format('SELECT %s._snowflake_revert_relations(%s)::text', '@extschema@', request_sql), 'ACCESS EXCLUSIVE'::text, interval '400 ms',
-        format('SELECT %s._snowflake_run_answer(%L::text)', '@extschema@', format('SELECT %s._snowflake_revert_sql(%s)', '@extschema@', request_sql)));
+        format('SELECT %s._snowflake_revert_relations(%s)::text', '@extschema@', request_sql),
+        'ACCESS EXCLUSIVE'::text, interval '400 ms',
+        format('SELECT %s._snowflake_run_answer(%L::text)', '@extschema@',
+            format('SELECT %s._snowflake_revert_sql(%s)', '@extschema@', request_sql)));
 BEGIN
     RAISE NOTICE '%.% %', tbl, quote_ident(col),
         CASE statements WHEN 0 THEN 'is not a snowflake key' ELSE 'now takes its values from a sequence' END;

@@ -38,7 +38,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_family(key @extschema@._snowfl
     WITH RECURSIVE family AS (
         SELECT attrelid, attnum, attname FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number)
         UNION
-        SELECT child.* FROM family f, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = f.attrelid OFFSET 0) AS i, LATERAL (
+        SELECT child.* FROM family f, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = f.attrelid OFFSET 0) AS i,
+            LATERAL (
             SELECT attrelid, attnum, attname FROM pg_attribute WHERE (attrelid, attname) = (inhrelid, f.attname) OFFSET 0
         ) AS child
     )
@@ -49,7 +50,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_family(@extschema@._snowflake_column)
 
 -- Parents count too: a column that only one partition's foreign key names is altered in all of them.
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_linked(key @extschema@._snowflake_column)
-    RETURNS SETOF @extschema@._snowflake_column LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+    RETURNS SETOF @extschema@._snowflake_column
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
     WITH RECURSIVE linked (relation, number) AS (
         SELECT key.relation, key.number
         UNION
@@ -58,7 +60,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_linked(key @extschema@._snowfl
             SELECT conrelid, referencing FROM @extschema@._snowflake_needing(l.relation),
                 LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c,
                 unnest(confkey, conkey) AS pair (referenced, referencing)
-            WHERE (classid, refobjsubid, contype, confrelid, referenced) = ('pg_constraint'::regclass, l.number, 'f', l.relation, l.number)
+            WHERE (classid, refobjsubid, contype, confrelid, referenced) = ('pg_constraint'::regclass, l.number, 'f', l.relation,
+                l.number)
             UNION ALL
             SELECT kin, (SELECT attnum FROM pg_attribute WHERE attrelid = kin AND attname =
                 (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (l.relation, l.number)))
@@ -81,7 +84,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow(keys @extschema@._snowf
     SELECT ARRAY(
         SELECT DISTINCT c FROM unnest(keys) AS key, @extschema@._snowflake_linked(key) AS c
         WHERE rtrim(@extschema@._snowflake_base_type(
-            (SELECT atttypid FROM pg_attribute WHERE (attrelid, attnum) = (c.relation, c.number)))::text, '[]') IN ('smallint', 'integer')
+            (SELECT atttypid FROM pg_attribute WHERE (attrelid, attnum) = (c.relation, c.number)))::text, '[]') IN ('smallint',
+                'integer')
         ORDER BY 1);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_narrow(@extschema@._snowflake_column[])
@@ -94,12 +98,14 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_views_on(columns @extschema@._
         UNION
         SELECT reader, NULL, depth + 1 FROM found, LATERAL (
             SELECT (SELECT ev_class FROM pg_rewrite r WHERE r.oid = objid AND rulename = '_RETURN')
-            FROM @extschema@._snowflake_needing(relation) WHERE classid = 'pg_rewrite'::regclass AND (depth > 0 OR refobjsubid = number)
+            FROM @extschema@._snowflake_needing(relation)
+            WHERE classid = 'pg_rewrite'::regclass AND (depth > 0 OR refobjsubid = number)
         ) AS readers (reader)
         -- CREATE OR REPLACE can tie views into a circle, hence the limit.
         WHERE reader <> relation AND depth < 500
     )
-    SELECT ARRAY(SELECT relation FROM found WHERE depth > 0 GROUP BY relation ORDER BY max(depth), relation::regclass::text COLLATE "C");
+    SELECT ARRAY(SELECT relation FROM found WHERE depth > 0 GROUP BY relation
+        ORDER BY max(depth), relation::regclass::text COLLATE "C");
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_views_on(@extschema@._snowflake_column[])
     IS 'internal: the views that read these columns, directly or not, in an order to create them in';
@@ -134,14 +140,16 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_scope(
     OUT relations oid[]
 ) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    keys := ARRAY(SELECT @extschema@._snowflake_integer_column(tbl, col, NOT adopts) FROM unnest(tables, columns) AS request (tbl, col));
+    keys := ARRAY(SELECT @extschema@._snowflake_integer_column(tbl, col, NOT adopts)
+        FROM unnest(tables, columns) AS request (tbl, col));
     new_keys := ARRAY(
         SELECT key FROM unnest(keys) AS key WHERE adopts AND EXISTS (
             SELECT FROM @extschema@._snowflake_family(key) AS member WHERE NOT EXISTS (
                 SELECT FROM @extschema@._snowflake_default_layouts(member.relation, member.number) AS used
                 WHERE layout IS NULL OR used OPERATOR(@extschema@.=) layout)));
     replaced := ARRAY(SELECT DISTINCT member FROM unnest(new_keys) AS key, @extschema@._snowflake_family(key) AS member ORDER BY 1);
-    adopted := ARRAY(SELECT DISTINCT member FROM unnest(keys) AS key, @extschema@._snowflake_family(key) AS member WHERE adopts ORDER BY 1);
+    adopted := ARRAY(SELECT DISTINCT member FROM unnest(keys) AS key, @extschema@._snowflake_family(key) AS member WHERE adopts
+        ORDER BY 1);
     narrow := @extschema@._snowflake_narrow(keys);
     views := @extschema@._snowflake_views_on(narrow);
     relations := ARRAY(

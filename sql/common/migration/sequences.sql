@@ -5,7 +5,8 @@
 -- nextval() always fails. setval(), which fixture loaders send, still works.
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_sequence_uses(sequences oid[])
-    RETURNS TABLE (sequence oid, relation oid, number smallint) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (sequence oid, relation oid, number smallint)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH spelled (adrelid, adnum, source) AS MATERIALIZED (
         -- A name in a function's body leaves no dependency.
         SELECT adrelid, adnum, prosrc FROM pg_depend, LATERAL (SELECT * FROM pg_proc WHERE oid = refobjid OFFSET 0) AS p,
@@ -32,7 +33,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_sequence_users(oid) IS 'internal: the columns whose defaults use a sequence';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_owned_sequences(key @extschema@._snowflake_column)
-    RETURNS TABLE (sequence regclass, is_identity boolean, is_shared boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (sequence regclass, is_identity boolean, is_shared boolean)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT objid::regclass, deptype = 'i', EXISTS (
         SELECT * FROM @extschema@._snowflake_sequence_users(objid) EXCEPT SELECT * FROM @extschema@._snowflake_family(key))
     FROM pg_depend JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
@@ -41,8 +43,9 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_owned_sequences(@extschema@._snowflake_column)
     IS 'internal: the sequences that a column owns, and whether other tables use them';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_old_sequences(adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[])
-    RETURNS TABLE (sequence oid, tbl regclass, col name, is_identity boolean, is_owned boolean, is_shared boolean)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_old_sequences(
+    adopted @extschema@._snowflake_column[], replaced @extschema@._snowflake_column[]
+) RETURNS TABLE (sequence oid, tbl regclass, col name, is_identity boolean, is_owned boolean, is_shared boolean)
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH link (sequence, relation, number, deptype) AS (
         SELECT objid, relation, number, deptype FROM unnest(adopted), @extschema@._snowflake_needing(relation)
@@ -55,7 +58,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_old_sequences(adopted @extsche
         SELECT DISTINCT ON (sequence) sequence, attrelid, attname, deptype
         FROM link JOIN pg_sequence ON seqrelid = sequence,
             LATERAL (SELECT * FROM pg_attribute WHERE (attrelid, attnum) = (relation, number) OFFSET 0) AS a
-        WHERE CASE WHEN seqincrement = 9223372036854775807 THEN NOT (@extschema@._snowflake_sequence_state(sequence)).is_called ELSE true END
+        WHERE CASE WHEN seqincrement = 9223372036854775807 THEN NOT (@extschema@._snowflake_sequence_state(sequence)).is_called
+            ELSE true END
         ORDER BY sequence, deptype = 'n', attinhcount > 0, attrelid::regclass::text COLLATE "C", attnum
     ), kept AS MATERIALIZED (
         SELECT sequence FROM @extschema@._snowflake_sequence_uses(ARRAY(SELECT sequence FROM old)) AS other
@@ -73,8 +77,9 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_old_sequences(@extschema@._snowflake_column[], @extschema@._snowflake_column[])
     IS 'internal: the sequences, not yet retired, that adopted columns own or that replaced defaults call';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_sequences(narrow @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[])
-    RETURNS TABLE (sequence oid, is_identity boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_sequences(
+    narrow @extschema@._snowflake_column[], adopted @extschema@._snowflake_column[]
+) RETURNS TABLE (sequence oid, is_identity boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT objid, deptype = 'i' FROM (SELECT * FROM unnest(narrow) EXCEPT SELECT * FROM unnest(adopted)) AS widened,
         @extschema@._snowflake_needing(relation)
     WHERE (classid, refobjsubid) = ('pg_class'::regclass, number)
@@ -95,7 +100,8 @@ BEGIN
     RETURN NEXT format('CREATE SEQUENCE %s AS bigint INCREMENT 9223372036854775807', named);
     RETURN NEXT format('ALTER SEQUENCE %s OWNER TO %s', named, old.relowner::regrole);
     -- It keeps its place, so that a revert does not reissue the keys of deleted rows.
-    RETURN NEXT format('SELECT setval(%L, %s)', named, greatest((@extschema@._snowflake_sequence_state(sequence::oid)).last_value, 1));
+    RETURN NEXT format('SELECT setval(%L, %s)', named,
+        greatest((@extschema@._snowflake_sequence_state(sequence::oid)).last_value, 1));
     -- setval() has given this session a currval().
     RETURN NEXT 'DISCARD SEQUENCES';
     -- PostgreSQL allows this only within a schema, and for the same owner.

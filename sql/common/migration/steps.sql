@@ -25,7 +25,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_put_back_steps(@extschema@._snowflake
     IS 'internal: makes again what _snowflake_take_down_steps() drops';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_rewrite_steps(narrow @extschema@._snowflake_column[], tables regclass[])
-    RETURNS TABLE (sql text, rewritten @extschema@._snowflake_column) LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (sql text, rewritten @extschema@._snowflake_column)
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY SELECT alter_sql || ' NO INHERIT', NULL::@extschema@._snowflake_column
         FROM @extschema@._snowflake_clashing_not_nulls(narrow) ORDER BY descendants DESC, alter_sql COLLATE "C";
@@ -45,23 +46,28 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_rewrite_steps(@extschema@._snowflake_column[], regclass[])
     IS 'internal: widens columns by rewriting their tables';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_target_layout(key @extschema@._snowflake_column, layout @extschema@.snowflake_layout)
-    RETURNS @extschema@.snowflake_layout LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_target_layout(
+    key @extschema@._snowflake_column, layout @extschema@.snowflake_layout
+) RETURNS @extschema@.snowflake_layout LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(layout, @extschema@.snowflake_layout_of(attrelid::regclass, attname), 'twitter')
     FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_target_layout(@extschema@._snowflake_column, @extschema@.snowflake_layout)
     IS 'internal: the layout that was asked for, or else the column''s own';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_high_key_steps(new_keys @extschema@._snowflake_column[], layout @extschema@.snowflake_layout, explains boolean)
-    RETURNS TABLE (sql text, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_high_key_steps(
+    new_keys @extschema@._snowflake_column[], layout @extschema@.snowflake_layout, explains boolean
+) RETURNS TABLE (sql text, warning text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('SELECT %1$s._snowflake_assert_key(%2$L::regclass, %3$L::name, %4$L::%1$s.snowflake_layout)',
             '@extschema@', attrelid::regclass, attname, target),
         CASE WHEN highest >= @extschema@._snowflake_reachable_id(target) THEN
-            format('Existing key %s lies above the next ID, so this step will fail. %s', highest, @extschema@._snowflake_high_key_cure(highest, target))
+            format('Existing key %s lies above the next ID, so this step will fail. %s', highest,
+                @extschema@._snowflake_high_key_cure(highest, target))
         END
-    FROM unnest(new_keys) WITH ORDINALITY AS k (relation, number, place) JOIN pg_attribute ON (attrelid, attnum) = (relation, number),
-        LATERAL (SELECT @extschema@._snowflake_target_layout(key, layout), CASE WHEN explains THEN @extschema@._snowflake_highest_key(key) END
+    FROM unnest(new_keys) WITH ORDINALITY AS k (relation, number, place)
+    JOIN pg_attribute ON (attrelid, attnum) = (relation, number),
+        LATERAL (SELECT @extschema@._snowflake_target_layout(key, layout),
+            CASE WHEN explains THEN @extschema@._snowflake_highest_key(key) END
             FROM (VALUES ((relation, number)::@extschema@._snowflake_column)) AS one (key) OFFSET 0) AS facts (target, highest)
     ORDER BY place;
 $$;
@@ -80,7 +86,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_steps(
         -- An identity must go before there can be a default, and a default before its sequence can.
         SELECT CASE WHEN is_identity THEN 1 ELSE 3 END,
             CASE WHEN NOT is_shared
-                THEN format('SELECT %s._snowflake_retire(%L::regclass, %L::regclass, %L::name)', '@extschema@', sequence::regclass, tbl, col)
+                THEN format('SELECT %s._snowflake_retire(%L::regclass, %L::regclass, %L::name)', '@extschema@', sequence::regclass,
+                    tbl, col)
                 -- Or dropping this table would take the sequence from the others.
                 ELSE format('ALTER SEQUENCE %s OWNED BY NONE', sequence::regclass)
             END, NULL
@@ -93,10 +100,12 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_steps(
                     WHERE layout IS NULL OR used OPERATOR(@extschema@.=) layout)),
                 format('%1$s.snowflake_nextval(%2$L::%1$s.snowflake_layout)', '@extschema@', target))),
             CASE WHEN former OPERATOR(@extschema@.<>) target
-                THEN format('The existing keys of %s.%I have layout %s, and will decode wrongly as %s.', attrelid::regclass, attname, former, target)
+                THEN format('The existing keys of %s.%I have layout %s, and will decode wrongly as %s.', attrelid::regclass,
+                    attname, former, target)
             END
         FROM unnest(new_keys) AS key JOIN pg_attribute ON (attrelid, attnum) = (key.relation, key.number),
-            @extschema@._snowflake_target_layout(key, layout) AS target, @extschema@.snowflake_layout_of(attrelid::regclass, attname) AS former
+            @extschema@._snowflake_target_layout(key, layout) AS target,
+                @extschema@.snowflake_layout_of(attrelid::regclass, attname) AS former
     ) AS steps (place, statement, note) ORDER BY place, statement COLLATE "C";
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_default_steps(
@@ -114,19 +123,23 @@ COMMENT ON FUNCTION @extschema@._snowflake_subject(regclass[], name[], boolean) 
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_offline_steps(
     tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean, explains boolean
-) RETURNS TABLE (sql text, lock text, rewrites boolean, warning text) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+) RETURNS TABLE (sql text, lock text, rewrites boolean, warning text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     exclusive CONSTANT text := 'ACCESS EXCLUSIVE';
     scope record := @extschema@._snowflake_scope(tables, columns, layout, adopts);
     narrow CONSTANT @extschema@._snowflake_column[] := scope.narrow;
     views CONSTANT oid[] := scope.views;
 BEGIN
-    PERFORM @extschema@._snowflake_refuse_obstacles(@extschema@._snowflake_subject(tables, columns, adopts), narrow, views, scope.replaced, scope.adopted);
+    PERFORM @extschema@._snowflake_refuse_obstacles(@extschema@._snowflake_subject(tables, columns, adopts), narrow, views,
+        scope.replaced, scope.adopted);
 
-    RETURN QUERY SELECT s.sql, 'ACCESS SHARE', false, s.warning FROM @extschema@._snowflake_high_key_steps(scope.new_keys, layout, explains) s;
+    RETURN QUERY SELECT s.sql, 'ACCESS SHARE', false, s.warning
+        FROM @extschema@._snowflake_high_key_steps(scope.new_keys, layout, explains) s;
     RETURN QUERY SELECT s.sql, exclusive, false, s.warning FROM @extschema@._snowflake_take_down_steps(narrow, views) s;
     RETURN QUERY
-        SELECT s.sql, exclusive, rewritten IS NOT NULL, CASE WHEN explains THEN @extschema@._snowflake_rewrite_warning(rewritten) END
+        SELECT s.sql, exclusive, rewritten IS NOT NULL,
+            CASE WHEN explains THEN @extschema@._snowflake_rewrite_warning(rewritten) END
         FROM @extschema@._snowflake_rewrite_steps(narrow, tables) s;
     RETURN QUERY SELECT s.sql, exclusive, false, s.warning
         FROM @extschema@._snowflake_default_steps(scope.new_keys, scope.replaced, scope.adopted, narrow, layout) s;

@@ -1,19 +1,22 @@
 -- What a migration cannot fix. Each warning is made once for a whole request, however many keys it has.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_loose_columns(keys @extschema@._snowflake_column[], linked @extschema@._snowflake_column[])
-    RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_loose_columns(
+    keys @extschema@._snowflake_column[], linked @extschema@._snowflake_column[]
+) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH likely_name (name) AS MATERIALIZED (
         SELECT lower(attname) FROM unnest(linked) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
         UNION
         SELECT lower(stem || glue || attname)
         FROM unnest(keys) JOIN pg_attribute ON (attrelid, attnum) = (relation, number) JOIN pg_class c ON c.oid = attrelid,
             unnest(ARRAY['_', '']) AS glue, unnest(ARRAY[
-                relname::text, regexp_replace(relname, 's$', ''), regexp_replace(relname, 'es$', ''), regexp_replace(relname, 'ies$', 'y')
+                relname::text, regexp_replace(relname, 's$', ''), regexp_replace(relname, 'es$', ''),
+                    regexp_replace(relname, 'ies$', 'y')
             ]) AS stem
     ), narrow AS MATERIALIZED (
         SELECT attrelid, attnum, attname, lower(attname) AS name, type
         FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_type t ON t.oid = atttypid,
-            LATERAL (SELECT CASE typtype WHEN 'd' THEN @extschema@._snowflake_base_type(atttypid) ELSE atttypid END::regtype::text) AS base (type)
+            LATERAL (SELECT CASE typtype WHEN 'd' THEN @extschema@._snowflake_base_type(atttypid)
+                ELSE atttypid END::regtype::text) AS base (type)
         WHERE relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND NOT pg_is_other_temp_schema(relnamespace)
             AND attnum > 0 AND NOT attisdropped AND attinhcount = 0 AND attidentity = ''
             AND rtrim(type, '[]') IN ('smallint', 'integer')
@@ -28,7 +31,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_loose_columns(keys @extschema@
     END) AS guess (rank)
     WHERE rank IS NOT NULL AND (attrelid, attnum) NOT IN (SELECT relation, number FROM unnest(linked))
         AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = attrelid AND attnum = ANY (conkey))
-        AND NOT EXISTS (SELECT FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum) AND adbin::text LIKE '{FUNCEXPR %:funcid 1574 %')
+        AND NOT EXISTS (SELECT FROM pg_attrdef
+            WHERE (adrelid, adnum) = (attrelid, attnum) AND adbin::text LIKE '{FUNCEXPR %:funcid 1574 %')
         AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, attrelid, 'e'))
     ORDER BY rank, 1;
 $$;
@@ -46,7 +50,8 @@ BEGIN
             SELECT format('%s.%I', attrelid::regclass, attname)
             FROM unnest(columns) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
             JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
-            JOIN timescaledb_information.dimensions d ON (hypertable_schema, hypertable_name, column_name) = (nspname, relname, attname)
+            JOIN timescaledb_information.dimensions d ON (hypertable_schema, hypertable_name, column_name) = (nspname, relname,
+                attname)
             WHERE d.integer_interval IS NOT NULL ORDER BY 1;
     END IF;
 END
@@ -57,18 +62,21 @@ COMMENT ON FUNCTION @extschema@._snowflake_dimensions(@extschema@._snowflake_col
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_value_warnings(new_keys @extschema@._snowflake_column[]) RETURNS SETOF text
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c FROM unnest(new_keys) AS key, @extschema@._snowflake_linked(key) AS c);
+    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c
+        FROM unnest(new_keys) AS key, @extschema@._snowflake_linked(key) AS c);
 BEGIN
     RETURN NEXT @extschema@._snowflake_listing('These checks must let 19-digit keys pass'::text, ARRAY(
         SELECT DISTINCT format('%I on %s', conname, conrelid::regclass)
         FROM unnest(linked) JOIN pg_constraint ON conrelid = relation AND number = ANY (conkey)
         WHERE contype = 'c' AND conislocal AND NOT starts_with(conname, '~snowflake_') ORDER BY 1));
-    RETURN NEXT @extschema@._snowflake_listing('These tables are partitioned by the key, and need partitions for the new IDs'::text, ARRAY(
+    RETURN NEXT @extschema@._snowflake_listing('These tables are partitioned by the key, and need partitions for the new IDs'::text,
+        ARRAY(
         SELECT DISTINCT partrelid::regclass::text
         FROM unnest(linked) JOIN pg_partitioned_table ON partrelid = relation AND number = ANY (partattrs)
         WHERE partstrat <> 'h' ORDER BY 1));
     RETURN NEXT @extschema@._snowflake_listing('These are TimescaleDB dimensions. Raise the chunk interval with set_chunk_time_interval() '
-        || 'to about a day of IDs, or each new row will get a chunk of its own', ARRAY(SELECT @extschema@._snowflake_dimensions(linked)));
+        || 'to about a day of IDs, or each new row will get a chunk of its own',
+            ARRAY(SELECT @extschema@._snowflake_dimensions(linked)));
     RETURN NEXT @extschema@._snowflake_listing('These columns will no longer refuse values that an INSERT supplies'::text, ARRAY(
         SELECT format('%s.%I', attrelid::regclass, attname)
         FROM unnest(new_keys) JOIN pg_attribute ON (attrelid, attnum) = (relation, number) WHERE attidentity = 'a' ORDER BY 1));
@@ -82,7 +90,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_widening_warnings(columns @ext
     SELECT concat_ws(E'\n',
         'Widen the field in the application too. With a 32-bit model field, such as Django''s AutoField, '
             || 'lookups of new keys silently find nothing.',
-        'Recycle your connection pools afterwards: prepared statements keep the old type of their parameters and results, and fail.',
+        'Recycle your connection pools afterwards: '
+            || 'prepared statements keep the old type of their parameters and results, and fail.',
         @extschema@._snowflake_listing('Widen the columns first on the subscribers of these publications'::text, ARRAY(
             SELECT DISTINCT quote_ident(pubname) FROM pg_publication_tables
             WHERE format('%I.%I', schemaname, tablename) IN (SELECT relation::regclass::text FROM unnest(columns)) ORDER BY 1)))
@@ -100,22 +109,26 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_rewrite_warning(@extschema@._snowflake_column)
     IS 'internal: the size of a rewrite, with all partitions and children';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_warnings(tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean)
-    RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_warnings(
+    tables regclass[], columns name[], layout @extschema@.snowflake_layout, adopts boolean
+) RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     scope record := @extschema@._snowflake_scope(tables, columns, layout, adopts);
-    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c FROM unnest(scope.keys) AS key, @extschema@._snowflake_linked(key) AS c);
+    linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c
+        FROM unnest(scope.keys) AS key, @extschema@._snowflake_linked(key) AS c);
     retired oid[];
     shared oid[];
 BEGIN
-    SELECT coalesce(array_agg(sequence) FILTER (WHERE NOT is_shared), '{}'), coalesce(array_agg(sequence) FILTER (WHERE is_shared), '{}')
+    SELECT coalesce(array_agg(sequence) FILTER (WHERE NOT is_shared), '{}'),
+        coalesce(array_agg(sequence) FILTER (WHERE is_shared), '{}')
     INTO retired, shared FROM @extschema@._snowflake_old_sequences(scope.adopted, scope.replaced);
     RETURN nullif(array_to_string(
         ARRAY(SELECT @extschema@._snowflake_function_warnings(scope.narrow || scope.replaced, scope.views, retired || shared))
         || @extschema@._snowflake_listing('These narrow columns have no foreign key and stay as they are; '
             || 'call snowflake_widen() for any that hold this key', ARRAY(
             SELECT @extschema@._snowflake_loose_columns(scope.keys, linked) WHERE scope.narrow || scope.replaced <> '{}'))
-        || @extschema@._snowflake_listing('currval() will give the keys of other tables. These columns go on using the old sequence'::text, ARRAY(
+        || @extschema@._snowflake_listing('currval() will give the keys of other tables. '
+            || 'These columns go on using the old sequence', ARRAY(
             SELECT DISTINCT format('%s.%I', attrelid::regclass, attname)
             FROM @extschema@._snowflake_sequence_uses(shared) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
             WHERE (attrelid, attnum) NOT IN (SELECT * FROM unnest(scope.replaced)) ORDER BY 1))

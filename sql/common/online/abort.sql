@@ -16,7 +16,8 @@ BEGIN
     FOREACH part IN ARRAY @extschema@._snowflake_abort_relations(tbl, col) LOOP
         RETURN QUERY SELECT @extschema@._snowflake_drop_sync_sql(part::oid);
         -- Their checks and indexes go with them.
-        RETURN QUERY SELECT format('ALTER TABLE %s DROP COLUMN _snowflake_new_%s', part, number) FROM unnest(@extschema@._snowflake_shadowed(part::oid));
+        RETURN QUERY SELECT format('ALTER TABLE %s DROP COLUMN _snowflake_new_%s', part, number)
+            FROM unnest(@extschema@._snowflake_shadowed(part::oid));
         -- An earlier migration may have left something to validate.
         IF NOT EXISTS (SELECT FROM @extschema@._snowflake_unvalidated(part::oid)) THEN
             RETURN NEXT format('ALTER TABLE %s DROP CONSTRAINT "~snowflake_state"', part);
@@ -38,7 +39,8 @@ BEGIN
     THEN
         RETURN;
     END IF;
-    PERFORM @extschema@._snowflake_require(false, '55000'::text, format('%s.%I has been cut over, which cannot be undone', tbl, col),
+    PERFORM @extschema@._snowflake_require(false, '55000'::text,
+        format('%s.%I has been cut over, which cannot be undone', tbl, col),
         'Call snowflake_online_plan() again, and run the steps that it lists. snowflake_revert() then goes back to a sequence.'::text)
     FROM @extschema@._snowflake_linked(@extschema@._snowflake_find_column(tbl, col))
     WHERE @extschema@._snowflake_state(relation) IS NOT NULL AND @extschema@._snowflake_shadowed(relation) = '{}';

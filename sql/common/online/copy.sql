@@ -19,7 +19,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_update_hooks(regclass)
     IS 'internal: the triggers and rules that an UPDATE of a table would fire, and how to turn each on again';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_lock(part regclass) RETURNS text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_lock(part regclass) RETURNS text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE bool_or(is_rule) WHEN true THEN 'ACCESS EXCLUSIVE' WHEN false THEN 'SHARE ROW EXCLUSIVE' ELSE 'ROW EXCLUSIVE' END
     FROM @extschema@._snowflake_update_hooks(part);
 $$;
@@ -67,7 +68,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_copy_start(tbl regclass, col n
     SELECT CASE WHEN (noted ->> 'file')::oid = pg_relation_filenode(part) THEN noted
         ELSE jsonb_build_object('file', pg_relation_filenode(part)::bigint, 'next', 0,
             'end', pg_relation_size(part) / current_setting('block_size')::integer) END
-    FROM (SELECT @extschema@._snowflake_state(part::oid) -> 'copy') AS notes (noted) WHERE @extschema@._snowflake_has_work(tbl, col, part);
+    FROM (SELECT @extschema@._snowflake_state(part::oid) -> 'copy') AS notes (noted)
+    WHERE @extschema@._snowflake_has_work(tbl, col, part);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_copy_start(regclass, name, regclass)
     IS 'internal: the file of a table, and the pages of it that are left to copy; NULL once it has been cut over';
@@ -89,8 +91,10 @@ DECLARE
     is_complete boolean;
     done bigint;
 BEGIN
-    is_complete := @extschema@._snowflake_with_locks(format('SELECT ''{%s}''::text', part::oid), @extschema@._snowflake_copy_lock(part), interval '100 ms',
-        format('SELECT %s._snowflake_copy_pages(%s::regclass, %s::bigint, %s::bigint)', '@extschema@', part::oid, first_page, end_page));
+    is_complete := @extschema@._snowflake_with_locks(format('SELECT ''{%s}''::text', part::oid),
+        @extschema@._snowflake_copy_lock(part), interval '100 ms',
+        format('SELECT %s._snowflake_copy_pages(%s::regclass, %s::bigint, %s::bigint)', '@extschema@', part::oid, first_page,
+            end_page));
     IF is_complete IS NULL THEN
         RAISE NOTICE 'another session has aborted or cut over the migration of %', part;
         RETURN NULL;
@@ -102,7 +106,8 @@ BEGIN
 
     -- Seldom, as event triggers see each comment. A resumed copy only reads the pages in between again.
     IF done = total OR (began - (place ->> 'saved_at')::timestamptz < interval '500 ms') IS NOT TRUE THEN
-        PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, %L::jsonb)', '@extschema@', part::oid,
+        PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, %L::jsonb)', '@extschema@',
+            part::oid,
             jsonb_build_object('copy', jsonb_build_object('file', place -> 'file', 'next', done, 'end', total))));
         place := place || jsonb_build_object('saved_at', began);
     END IF;
@@ -127,7 +132,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_copy_batch(regclass, jsonb)
     IS 'internal: copies one batch, and returns the place of the next; NULL at the end';
 
 -- A procedure that commits can have no SET clause, so this one leaves all work to functions that do.
-CREATE OR REPLACE PROCEDURE @extschema@._snowflake_copy(tbl regclass, col name, part regclass, pause interval) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE @extschema@._snowflake_copy(tbl regclass, col name, part regclass, pause interval)
+    LANGUAGE plpgsql AS $$
 DECLARE
     place pg_catalog.jsonb := @extschema@._snowflake_copy_start(tbl, col, part);
 BEGIN

@@ -4,7 +4,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_index_parts(index oid, OUT is_
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT indisunique, substr(left(definition, length(definition) - length(tail)), length(head) + 1), tail
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid, pg_get_indexdef(index) AS definition,
-        format('CREATE %sINDEX %I ON %s ', CASE WHEN indisunique THEN 'UNIQUE ' END, relname, @extschema@._snowflake_name(indrelid)) AS head,
+        format('CREATE %sINDEX %I ON %s ', CASE WHEN indisunique THEN 'UNIQUE ' END, relname,
+            @extschema@._snowflake_name(indrelid)) AS head,
         coalesce(' WHERE ' || pg_get_expr(indpred, indrelid), '') AS tail
     WHERE indexrelid = index;
 $$;

@@ -23,7 +23,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_obstacles(narrow @extsc
             AND EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)), 'inherits or is inherited'),
         (relkind = 'm', 'is a materialized view'),
         (row_security_active(c.oid), 'has row security that applies to you'),
-        (c.oid IN (TABLE copied) AND NOT has_schema_privilege(relnamespace, 'CREATE'), 'is in a schema where you may not create indexes')
+        (c.oid IN (TABLE copied) AND NOT has_schema_privilege(relnamespace, 'CREATE'),
+            'is in a schema where you may not create indexes')
     ) AS problem (applies, reason)
     WHERE applies AND c.oid = ANY (views || ARRAY(TABLE copied UNION SELECT unnest(ARRAY[conrelid, confrelid]) FROM carried))
     UNION
@@ -74,9 +75,11 @@ BEGIN
         format('cannot %s online: another migration of %s.%I is under way', subject, tbl, col),
         format('Finish that first, or run: SELECT %s.snowflake_online_abort(%L, %L);', '@extschema@', tbl, col))
     FROM @extschema@._snowflake_shadows(ARRAY(
-        SELECT other FROM (SELECT DISTINCT relation FROM unnest(linked)) AS tables, unnest(@extschema@._snowflake_shadowed(tables.relation)) AS other
+        SELECT other FROM (SELECT DISTINCT relation FROM unnest(linked)) AS tables,
+            unnest(@extschema@._snowflake_shadowed(tables.relation)) AS other
         WHERE other <> ALL (narrow) AND (other = ANY (linked) OR other.relation IN (SELECT relation FROM unnest(narrow)))));
 END
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_refuse_online_obstacles(text, @extschema@._snowflake_column[], @extschema@._snowflake_column[], oid[])
+COMMENT ON FUNCTION @extschema@._snowflake_refuse_online_obstacles(text, @extschema@._snowflake_column[],
+    @extschema@._snowflake_column[], oid[])
     IS 'internal: raises an error that names all that stands in the way of the online way';

@@ -3,9 +3,11 @@
 -- Each step names the key and one of its tables, reads what is left to do from the catalogs, and
 -- checks what must have come before. So a step can run twice, late, or beside another session's.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_in(tbl regclass, col name, part regclass) RETURNS @extschema@._snowflake_column[]
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_narrow_in(tbl regclass, col name, part regclass)
+    RETURNS @extschema@._snowflake_column[]
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ARRAY(SELECT c FROM unnest(@extschema@._snowflake_narrow(ARRAY[@extschema@._snowflake_integer_column(tbl, col, true)])) AS c WHERE c.relation = part);
+    SELECT ARRAY(SELECT c FROM unnest(@extschema@._snowflake_narrow(ARRAY[@extschema@._snowflake_integer_column(tbl, col,
+        true)])) AS c WHERE c.relation = part);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_narrow_in(regclass, name, regclass)
     IS 'internal: the columns of one table that hold a key and are still narrow';
@@ -30,7 +32,8 @@ BEGIN
         RETURN QUERY SELECT @extschema@._snowflake_note_sql(part::oid, '{"copy": null}'::jsonb);
     END IF;
 
-    SELECT 'BEGIN ' || string_agg(format('NEW.%I := NEW.%s; ', shadow, '"' || replace(col, '"', '""') || '"'), '') || 'RETURN NEW; END',
+    SELECT 'BEGIN ' || string_agg(format('NEW.%I := NEW.%s; ', shadow, '"' || replace(col, '"', '""') || '"'), '')
+        || 'RETURN NEW; END',
         string_agg(format('NEW.%I IS DISTINCT FROM NEW.%I::%s', shadow, col, type), ' OR ')
     INTO body, differs FROM @extschema@._snowflake_shadows(narrow);
     IF (sync.tgenabled = 'A' AND body = (SELECT prosrc FROM pg_proc WHERE oid = sync.tgfoid)) IS NOT TRUE THEN
@@ -61,10 +64,12 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_add_shadows(tbl regclass, col 
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     statements_sql CONSTANT text := format(
-        'SELECT %1$s._snowflake_shadow_sql(%1$s._snowflake_narrow_in(%2$L::regclass, %3$L::name, %4$L::regclass))', '@extschema@', tbl, col, part);
+        'SELECT %1$s._snowflake_shadow_sql(%1$s._snowflake_narrow_in(%2$L::regclass, %3$L::name, %4$L::regclass))', '@extschema@',
+            tbl, col, part);
 BEGIN
     PERFORM @extschema@._snowflake_online_scope(tbl, col, NULL::@extschema@.snowflake_layout, false);
-    PERFORM @extschema@._snowflake_briefly(format('SELECT ARRAY(SELECT %s WHERE EXISTS (%s))::text', part::oid, statements_sql), statements_sql);
+    PERFORM @extschema@._snowflake_briefly(format('SELECT ARRAY(SELECT %s WHERE EXISTS (%s))::text', part::oid, statements_sql),
+        statements_sql);
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_add_shadows(regclass, name, regclass)
@@ -83,7 +88,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_has_work(tbl regclass, col nam
 DECLARE
     narrow CONSTANT @extschema@._snowflake_column[] := @extschema@._snowflake_narrow_in(tbl, col, part);
 BEGIN
-    PERFORM @extschema@._snowflake_require_step(NOT EXISTS (SELECT FROM @extschema@._snowflake_shadow_sql(narrow)), format('%s lacks its shadows', part));
+    PERFORM @extschema@._snowflake_require_step(NOT EXISTS (SELECT FROM @extschema@._snowflake_shadow_sql(narrow)),
+        format('%s lacks its shadows', part));
     RETURN narrow <> '{}';
 END
 $$;
@@ -98,7 +104,8 @@ BEGIN
     IF NOT @extschema@._snowflake_has_work(tbl, col, part) THEN
         RETURN;
     END IF;
-    PERFORM @extschema@._snowflake_require_step(@extschema@._snowflake_copied_share(part::oid) = 1, format('%s has not been copied', part));
+    PERFORM @extschema@._snowflake_require_step(@extschema@._snowflake_copied_share(part::oid) = 1,
+        format('%s has not been copied', part));
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', part);
     SELECT string_agg(format('VALIDATE CONSTRAINT %I', name), ', ') INTO unproved
     FROM @extschema@._snowflake_proofs(@extschema@._snowflake_shadowed(part::oid)) WHERE NOT is_valid;
@@ -109,7 +116,8 @@ BEGIN
     END IF;
 EXCEPTION WHEN check_violation THEN
     -- An error would undo this note, and the next plan would not copy again.
-    PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, ''{"copy": null}''::jsonb)', '@extschema@', part::oid));
+    PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_note_sql(%s::oid, ''{"copy": null}''::jsonb)',
+        '@extschema@', part::oid));
     RAISE WARNING USING MESSAGE = format('the copy of %s is not complete', part),
         HINT = 'Call snowflake_online_plan() again, and run the steps that it lists.';
 END
@@ -117,8 +125,10 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_prove_copy(regclass, name, regclass)
     IS 'internal: a step of an online plan, which checks every row of a table against its shadows';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_drop_sync_sql(relation oid) RETURNS SETOF text LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT unnest(ARRAY[format('DROP TRIGGER %I ON %s', tgname, relation::regclass), format('DROP FUNCTION %s', tgfoid::regprocedure)])
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_drop_sync_sql(relation oid) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT unnest(ARRAY[format('DROP TRIGGER %I ON %s', tgname, relation::regclass),
+        format('DROP FUNCTION %s', tgfoid::regprocedure)])
     FROM pg_trigger WHERE (tgrelid, tgname) = (relation, '~snowflake_sync');
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_drop_sync_sql(oid)

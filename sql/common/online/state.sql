@@ -8,7 +8,8 @@
 --   ~snowflake_<hash>      an index over the shadows, named after the definition that it stands in for
 --   ~snowflake_state       a check of nothing. Its comment is JSON: how far the copy is, and what to validate.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_state(relation oid) RETURNS jsonb LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_state(relation oid) RETURNS jsonb
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(obj_description(oid, 'pg_constraint'), '{}')::jsonb
     FROM pg_constraint WHERE (conrelid, conname) = (relation, '~snowflake_state');
 $$;
@@ -30,7 +31,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_shadowed(relation oid) RETURNS
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT (relation, substring(attname FROM '\d+$')::smallint)::@extschema@._snowflake_column FROM pg_attribute
-        WHERE attrelid = relation AND attname ~ '^_snowflake_new_\d{1,4}$' AND @extschema@._snowflake_state(relation) IS NOT NULL ORDER BY 1);
+        WHERE attrelid = relation AND attname ~ '^_snowflake_new_\d{1,4}$' AND @extschema@._snowflake_state(relation) IS NOT NULL
+        ORDER BY 1);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_shadowed(oid) IS 'internal: the columns of a table that have a shadow';
 
@@ -45,7 +47,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_shadows(@extschema@._snowflake_column
     IS 'internal: the names and types of these columns'' shadows, whether they exist or not';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_proofs(narrow @extschema@._snowflake_column[])
-    RETURNS TABLE (tbl regclass, name name, condition text, is_valid boolean) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS TABLE (tbl regclass, name name, condition text, is_valid boolean)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT tbl, name::name, condition, (SELECT convalidated FROM pg_constraint WHERE (conrelid, conname) = (tbl, name::name))
     FROM @extschema@._snowflake_shadows(narrow) JOIN pg_attribute ON (attrelid, attnum) = (tbl, number), LATERAL (VALUES
         ('~snowflake_same_' || number, format('%I IS NOT DISTINCT FROM %I::%s', shadow, col, type), true),
@@ -62,7 +65,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_shadow_indexes(narrow @extsche
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT old.indrelid::regclass, index, name, format('%s.%I', c.relnamespace::regnamespace, name), new.indexrelid, new.indisvalid
     FROM @extschema@._snowflake_indexes_on(narrow) AS index JOIN pg_index old ON indexrelid = index JOIN pg_class c ON c.oid = index
-    CROSS JOIN LATERAL (SELECT ('~snowflake_' || to_hex(hashtextextended(pg_get_indexdef(index) COLLATE "C", 0)))::name) AS hashed (name)
+    CROSS JOIN LATERAL (SELECT ('~snowflake_'
+        || to_hex(hashtextextended(pg_get_indexdef(index) COLLATE "C", 0)))::name) AS hashed (name)
     LEFT JOIN pg_index new ON new.indrelid = old.indrelid
         AND new.indexrelid = (SELECT oid FROM pg_class WHERE (relname, relnamespace) = (name, c.relnamespace))
     WHERE NOT starts_with(relname, '~snowflake_') ORDER BY index::regclass::text COLLATE "C";
@@ -70,9 +74,11 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_shadow_indexes(@extschema@._snowflake_column[])
     IS 'internal: the indexes on these columns, each with the one that is to replace it';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_copied_share(relation oid) RETURNS numeric LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_copied_share(relation oid) RETURNS numeric
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE
-        WHEN (SELECT bool_and(is_valid IS TRUE) FROM @extschema@._snowflake_proofs(@extschema@._snowflake_shadowed(relation))) THEN 1
+        WHEN (SELECT bool_and(is_valid IS TRUE) FROM @extschema@._snowflake_proofs(@extschema@._snowflake_shadowed(relation)))
+            THEN 1
         -- VACUUM FULL and CLUSTER move rows to other pages, in a new file.
         WHEN (copy ->> 'file')::oid IS DISTINCT FROM pg_relation_filenode(relation) THEN 0
         ELSE coalesce((copy ->> 'next')::numeric / nullif((copy ->> 'end')::numeric, 0), 1)
@@ -82,9 +88,11 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_copied_share(oid)
     IS 'internal: how much of a table has been copied into its shadows, from 0 to 1';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_unvalidated(relation oid) RETURNS SETOF name LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_unvalidated(relation oid) RETURNS SETOF name
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT conname FROM pg_constraint
-    WHERE conrelid = relation AND NOT convalidated AND @extschema@._snowflake_state(relation) -> 'validate' ? conname::text ORDER BY 1;
+    WHERE conrelid = relation AND NOT convalidated AND @extschema@._snowflake_state(relation) -> 'validate' ? conname::text
+    ORDER BY 1;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_unvalidated(oid)
     IS 'internal: the constraints that a cut-over made again, and that were valid before';
@@ -101,7 +109,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_online_progress() RETURNS TABLE
             ELSE 'cut over'
         END,
         CASE WHEN shadowed = '{}' THEN 100.0 ELSE trunc(100 * share, 1) END
-    FROM pg_constraint, @extschema@._snowflake_shadowed(conrelid) AS shadowed, @extschema@._snowflake_copied_share(conrelid) AS share
+    FROM pg_constraint, @extschema@._snowflake_shadowed(conrelid) AS shadowed,
+        @extschema@._snowflake_copied_share(conrelid) AS share
     WHERE conname = '~snowflake_state' ORDER BY conrelid::regclass::text;
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_online_progress()

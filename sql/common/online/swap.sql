@@ -12,11 +12,14 @@ BEGIN
     PERFORM @extschema@._snowflake_require(state.last_value IS NOT NULL, '42501'::text, format('cannot read sequence %s', named),
         'Grant SELECT on it to the owner of its table.'::text);
     -- A bound that was the old type's becomes bigint's, as it does offline.
-    RETURN QUERY SELECT concat(format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s START %s INCREMENT %s CACHE %s',
+    RETURN QUERY SELECT concat(format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY '
+                || '(SEQUENCE NAME %s START %s INCREMENT %s CACHE %s',
             tbl, col, CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, named, seqstart, seqincrement, seqcache),
         ' MINVALUE ', CASE seqmin WHEN -highest - 1 THEN '-9223372036854775808' ELSE seqmin::text END,
-        ' MAXVALUE ', CASE seqmax WHEN highest THEN '9223372036854775807' ELSE seqmax::text END, CASE WHEN seqcycle THEN ' CYCLE' END, ')')
-    FROM pg_sequence, pg_attribute, LATERAL (SELECT CASE seqtypid WHEN 'smallint'::regtype THEN 32767 ELSE 2147483647 END) AS old (highest)
+        ' MAXVALUE ', CASE seqmax WHEN highest THEN '9223372036854775807' ELSE seqmax::text END, CASE WHEN seqcycle
+            THEN ' CYCLE' END, ')')
+    FROM pg_sequence, pg_attribute,
+        LATERAL (SELECT CASE seqtypid WHEN 'smallint'::regtype THEN 32767 ELSE 2147483647 END) AS old (highest)
     WHERE seqrelid = sequence AND (attrelid, attname) = (tbl, col);
     RETURN NEXT format('SELECT setval(%L, %s, %L)', named, state.last_value, state.is_called);
     -- setval() has given this session a currval().
@@ -59,7 +62,8 @@ BEGIN
     RETURN QUERY SELECT @extschema@._snowflake_identity_sql(objid, part, old.attname)
         FROM @extschema@._snowflake_needing(part::oid) JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
         WHERE (refobjsubid, deptype) = (number, 'i');
-    RETURN QUERY SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, old.attname, part, @extschema@._snowflake_role_sql(grantee),
+    RETURN QUERY SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, old.attname, part,
+        @extschema@._snowflake_role_sql(grantee),
         CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) FROM aclexplode(old.attacl);
 END
 $$;
@@ -76,7 +80,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_swap_index_sql(index oid, shad
     UNION ALL
     SELECT format('ALTER TABLE %s ADD CONSTRAINT %2$I %3$s USING INDEX %2$I', conrelid::regclass, conname,
         CASE contype WHEN 'p' THEN 'PRIMARY KEY' ELSE 'UNIQUE' END)
-    FROM pg_constraint WHERE conrelid = (SELECT indrelid FROM pg_index WHERE indexrelid = index) AND conindid = index AND contype IN ('p', 'u')
+    FROM pg_constraint WHERE conrelid = (SELECT indrelid FROM pg_index WHERE indexrelid = index) AND conindid = index
+        AND contype IN ('p', 'u')
     UNION ALL
     SELECT @extschema@._snowflake_index_marks_sql(index)
     UNION ALL
@@ -105,11 +110,13 @@ BEGIN
     -- These stand in for an index that has since been dropped or changed.
     RETURN QUERY SELECT format('DROP INDEX %s', c.oid::regclass) FROM pg_index JOIN pg_class c ON c.oid = indexrelid
         WHERE indrelid = ANY (tables) AND starts_with(relname, '~snowflake_') AND c.oid <> ALL (new_indexes);
-    RETURN QUERY SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM unnest(carried) WHERE contype = 'f';
+    RETURN QUERY SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM unnest(carried)
+        WHERE contype = 'f';
 
     RETURN QUERY SELECT @extschema@._snowflake_swap_column_sql(tbl, number, shadow) FROM @extschema@._snowflake_shadows(narrow);
     RETURN QUERY SELECT @extschema@._snowflake_label_sql('pg_class'::regclass::oid, relation) FROM unnest(tables) AS relation;
-    RETURN QUERY SELECT @extschema@._snowflake_swap_index_sql(index, shadow) FROM unnest(old_indexes, new_indexes) AS pair (index, shadow);
+    RETURN QUERY SELECT @extschema@._snowflake_swap_index_sql(index, shadow)
+        FROM unnest(old_indexes, new_indexes) AS pair (index, shadow);
     RETURN QUERY
         SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s%s', conrelid::regclass, conname, pg_get_constraintdef(oid),
             CASE WHEN convalidated THEN ' NOT VALID' END)
@@ -121,7 +128,8 @@ BEGIN
         FROM (SELECT DISTINCT classid, objid FROM @extschema@._snowflake_dependents(narrow, '{}'::oid[])) AS dependent
         WHERE classid = 'pg_statistic_ext'::regclass;
     RETURN QUERY
-        SELECT @extschema@._snowflake_note_sql(conrelid, jsonb_build_object('validate', array_agg(conname) || ARRAY(SELECT @extschema@._snowflake_unvalidated(conrelid))))
+        SELECT @extschema@._snowflake_note_sql(conrelid,
+            jsonb_build_object('validate', array_agg(conname) || ARRAY(SELECT @extschema@._snowflake_unvalidated(conrelid))))
         FROM unnest(carried) WHERE contype IN ('c', 'f') AND convalidated GROUP BY conrelid;
 END
 $$;
