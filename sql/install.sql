@@ -6,9 +6,11 @@
 \ir native/library_check.sql
 \ir native/layout.sql
 \ir native/issuing.sql
+\ir native/gen_snowflake.sql
 \ir native/decoding.sql
 \ir native/uuid.sql
 \ir native/ulid.sql
+\ir native/ulid_casts.sql
 \ir native/ulid_operators.sql
 \ir native/shard_operators.sql
 \ir native/operating.sql
@@ -16,12 +18,16 @@
 \ir native/defaults.sql
 \ir native/stored_keys.sql
 \ir native/latest.sql
+\ir native/backfill_start.sql
+\ir native/ledger.sql
 \ir native/backfill.sql
+\ir native/backfill_rights.sql
 
 -- What is written in SQL alone. These files can run again, which is how an upgrade brings them up to date.
 \ir common/helpers.sql
 \ir common/locks.sql
 \ir common/keys.sql
+\ir common/grants.sql
 \ir common/health.sql
 \ir common/partitions/create.sql
 \ir common/migration/scope.sql

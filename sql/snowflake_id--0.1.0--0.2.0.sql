@@ -54,7 +54,7 @@ CREATE FUNCTION @extschema@._snowflake_key_columns()
     WITH caller AS (
         SELECT classid, objid, bool_or(proname <> 'snowflake_nextval_for') AS uses_own_shard
         FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
-        WHERE proname IN ('snowflake_nextval', 'snowflake_nextval_for') GROUP BY classid, objid
+        WHERE proname IN ('snowflake_nextval', 'gen_snowflake', 'snowflake_nextval_for') GROUP BY classid, objid
     ), defaulted AS (
         SELECT adrelid AS relation, adnum AS number, uses_own_shard
         FROM caller JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)
@@ -164,8 +164,302 @@ CREATE FUNCTION @extschema@._snowflake_ask_latest(query text) RETURNS text
 COMMENT ON FUNCTION @extschema@._snowflake_ask_latest(text)
     IS 'internal: the text value of a read-only query, under the latest snapshot';
 
+-- sql/native/gen_snowflake.sql
+-- Some ORMs take any default that contains "nextval" for a sequence's.
+
+CREATE FUNCTION @extschema@.gen_snowflake(layout @extschema@.snowflake_layout DEFAULT 'twitter')
+    RETURNS bigint LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE SUPPORT @extschema@._snowflake_copy_support
+    AS 'MODULE_PATHNAME', 'snowflake_nextval_wrapper';
+COMMENT ON FUNCTION @extschema@.gen_snowflake(@extschema@.snowflake_layout)
+    IS 'snowflake_nextval(), under a name that ORMs do not take for a sequence';
+
+CREATE FUNCTION @extschema@._gen_snowflake_for_copy(@extschema@.snowflake_layout, internal)
+    RETURNS bigint LANGUAGE c STABLE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_nextval_wrapper';
+COMMENT ON FUNCTION @extschema@._gen_snowflake_for_copy(@extschema@.snowflake_layout, internal)
+    IS 'internal: gen_snowflake() inside COPY';
+
+-- sql/native/ulid_casts.sql
+-- The casts that code written for pgx_ulid uses. They are explicit, as the first two lose bits.
+
+CREATE CAST (@extschema@.ulid AS timestamptz) WITH FUNCTION @extschema@.ulid_time(@extschema@.ulid);
+COMMENT ON CAST (@extschema@.ulid AS timestamptz) IS 'its time';
+CREATE CAST (timestamptz AS @extschema@.ulid) WITH FUNCTION @extschema@.ulid_min(timestamptz);
+COMMENT ON CAST (timestamptz AS @extschema@.ulid) IS 'the lowest ULID of that millisecond';
+CREATE CAST (@extschema@.ulid AS bytea) WITH FUNCTION @extschema@.ulid_send(@extschema@.ulid);
+COMMENT ON CAST (@extschema@.ulid AS bytea) IS 'the 16 bytes';
+
 ALTER FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
     SUPPORT @extschema@._snowflake_copy_support;
+
+ALTER TABLE @extschema@.snowflake_backfill_ledger RENAME TO _snowflake_old_ledger;
+
+-- sql/native/ledger.sql
+-- The ledger of snowflake_backfill().
+--
+-- Schema tools take any table for the user's own. So until a first row is to be stored, by a backfill
+-- or by a restore, an empty view stands in. Then a table of the extension takes its name.
+--
+-- A definer's rights are at work here, and a schema's owner can swap what a name means. So each
+-- body is bound by OID, or else holds the schema's name still before it uses it.
+
+CREATE VIEW @extschema@.snowflake_backfill_ledger (time_ms, wanted_ms, shard_id, tick_ms, capacity, sequence) AS
+    SELECT 0::bigint, 0::bigint, 0, 0, 0, 0 WHERE false;
+COMMENT ON VIEW @extschema@.snowflake_backfill_ledger IS 'stands in for the ledger of snowflake_backfill() while there is none';
+-- GRANT ... ON ALL TABLES fails for a role that has no right at all on one of them.
+GRANT SELECT ON @extschema@.snowflake_backfill_ledger TO PUBLIC;
+GRANT SELECT, INSERT, DELETE, TRUNCATE ON @extschema@.snowflake_backfill_ledger TO pg_database_owner WITH GRANT OPTION;
+
+CREATE FUNCTION @extschema@._snowflake_copy_grants(source regclass, target regclass) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statement text;
+BEGIN
+    FOR statement IN
+        WITH given (acl, columns) AS (
+            SELECT item, '' FROM pg_class, unnest(relacl) AS item WHERE oid = source AND NOT EXISTS (
+                SELECT FROM pg_init_privs WHERE (classoid, objoid) = ('pg_class'::regclass, source) AND item = ANY (initprivs))
+            UNION ALL
+            SELECT unnest(attacl), format('(%I)', attname) FROM pg_attribute WHERE attrelid = source AND attnum > 0
+        )
+        SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, columns, target,
+            coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'), CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+        FROM given, aclexplode(ARRAY[acl])
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_copy_grants(regclass, regclass)
+    IS 'internal: repeats on one relation what users granted on another';
+
+CREATE FUNCTION @extschema@._snowflake_hand_over_views(stand_in regclass, statements text[]) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statement text;
+    left_behind text;
+BEGIN
+    FOREACH statement IN ARRAY statements LOOP
+        EXECUTE statement;
+    END LOOP;
+    SELECT string_agg(DISTINCT pg_describe_object(classid, objid, 0), ', ') INTO left_behind
+    FROM pg_depend WHERE (refclassid, refobjid, deptype) = ('pg_class'::regclass, stand_in, 'n')
+        AND NOT EXISTS (SELECT FROM pg_rewrite WHERE (tableoid, oid, ev_class) = (classid, objid, stand_in));
+    IF left_behind IS NOT NULL THEN
+        RAISE dependent_objects_still_exist USING
+            MESSAGE = format('cannot make the table snowflake_backfill_ledger, as this would not see its rows: %s', left_behind),
+            HINT = 'Drop that, try again, and make it again afterwards.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_hand_over_views(regclass, text[])
+    IS 'internal: points users'' views at the ledger, and fails if anything still reads its stand-in';
+
+CREATE FUNCTION @extschema@._snowflake_open_ledger() RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_tablespace = '' AS $$
+DECLARE
+    stand_in regclass;
+    views_sql text[];
+BEGIN
+    -- The row lock keeps the schema from being renamed.
+    PERFORM FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
+    WHERE extname = 'snowflake_id' AND nspname = (parse_ident('@extschema@'))[1] FOR SHARE OF n;
+    IF NOT FOUND THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'the schema of snowflake_id has been renamed',
+            HINT = 'Rename it back to @extschema@.';
+    END IF;
+    LOCK TABLE @extschema@.snowflake_backfill_ledger IN SHARE UPDATE EXCLUSIVE MODE;
+    stand_in := to_regclass('@extschema@.snowflake_backfill_ledger');
+    IF pg_relation_filenode(stand_in) IS NOT NULL THEN
+        RETURN;
+    END IF;
+
+    -- Reading a constant of a user's type may run that user's code, so views that have any are left out.
+    views_sql := ARRAY(
+        SELECT DISTINCT format('CREATE OR REPLACE VIEW %s %s AS %s', ev_class::regclass,
+            'WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(ev_class))
+        FROM pg_depend JOIN pg_rewrite r ON (classid, objid) = (r.tableoid, r.oid) JOIN pg_class c ON c.oid = ev_class
+        WHERE (refclassid, refobjid) = ('pg_class'::regclass, stand_in) AND ev_class <> stand_in AND relkind = 'v'
+            AND NOT EXISTS (SELECT FROM pg_depend d
+                WHERE (d.classid, d.objid, d.refclassid) = (r.tableoid, r.oid, 'pg_type'::regclass)));
+    -- A view that COPY has open cannot be dropped, but it can be renamed.
+    ALTER VIEW @extschema@.snowflake_backfill_ledger RENAME TO _snowflake_former_ledger;
+
+    -- Rows are only added: a counter would leave thousands of dead versions in one batch. Like a lane,
+    -- the key knows no epoch, so that all spellings of a layout share it.
+    CREATE TABLE @extschema@.snowflake_backfill_ledger (
+        time_ms bigint,
+        wanted_ms bigint NOT NULL,
+        shard_id integer,
+        tick_ms integer,
+        capacity integer,
+        sequence integer,
+        PRIMARY KEY (shard_id, tick_ms, capacity, time_ms, sequence)
+    );
+    CREATE INDEX snowflake_backfill_ledger_spills ON @extschema@.snowflake_backfill_ledger
+        (shard_id, tick_ms, capacity, wanted_ms, (time_ms - wanted_ms)) WHERE time_ms > wanted_ms;
+    COMMENT ON TABLE @extschema@.snowflake_backfill_ledger IS 'every ID that snowflake_backfill() has given out';
+    GRANT SELECT, INSERT, DELETE, TRUNCATE ON @extschema@.snowflake_backfill_ledger TO pg_database_owner WITH GRANT OPTION;
+    -- Dumps carry only the grants that come after this.
+    ALTER EXTENSION snowflake_id ADD TABLE @extschema@.snowflake_backfill_ledger;
+    -- This is what pg_extension_config_dump() does, which only an extension's script may call.
+    UPDATE pg_extension SET extcondition = extcondition || ''::text,
+        extconfig = extconfig || to_regclass('@extschema@.snowflake_backfill_ledger')::oid
+    WHERE extname = 'snowflake_id';
+
+    PERFORM @extschema@._snowflake_copy_grants(stand_in, to_regclass('@extschema@.snowflake_backfill_ledger'));
+    PERFORM @extschema@._snowflake_hand_over_views(stand_in, views_sql);
+    PERFORM @extschema@._snowflake_bind_ledger();
+    IF EXISTS (SELECT FROM pg_publication_tables WHERE tablename = 'snowflake_backfill_ledger') THEN
+        RAISE WARNING 'the new table snowflake_backfill_ledger is published, and subscribers stop until they have one too'
+            USING HINT = 'The manual''s FAQ has the steps.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_open_ledger() IS 'internal: puts the ledger in the place of its stand-in';
+REVOKE ALL ON FUNCTION @extschema@._snowflake_open_ledger() FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION @extschema@._snowflake_open_ledger() TO pg_database_owner;
+
+CREATE FUNCTION @extschema@._snowflake_restore_ledger_row() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('@extschema@.snowflake_backfill_ledger') = TG_RELID THEN
+        PERFORM @extschema@._snowflake_open_ledger();
+    END IF;
+    INSERT INTO @extschema@.snowflake_backfill_ledger SELECT NEW.*;
+    RETURN NEW;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_restore_ledger_row() IS 'internal: passes a row from the stand-in to the ledger';
+
+-- With no rows to update or delete, those two only keep such statements from failing.
+CREATE TRIGGER restore_row INSTEAD OF INSERT OR UPDATE OR DELETE ON @extschema@.snowflake_backfill_ledger
+    FOR EACH ROW EXECUTE FUNCTION @extschema@._snowflake_restore_ledger_row();
+
+-- sql/native/backfill.sql
+-- IDs with old times. The header of ledger.sql says why these bodies are bound by OID.
+
+CREATE FUNCTION @extschema@._snowflake_record_backfill(created_at timestamptz, shard_id bigint, layout @extschema@.snowflake_layout)
+    -- The SET keeps it from being inlined before it has its body.
+    RETURNS bigint LANGUAGE sql VOLATILE STRICT SET jit = off RETURN NULL::bigint;
+COMMENT ON FUNCTION @extschema@._snowflake_record_backfill(timestamptz, bigint, @extschema@.snowflake_layout)
+    IS 'internal: takes the next free ID of a time; it gets its body once there is a ledger';
+
+CREATE FUNCTION @extschema@._snowflake_bind_ledger() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE $create$
+    CREATE OR REPLACE FUNCTION @extschema@._snowflake_record_backfill(
+        created_at timestamptz, shard_id bigint, layout @extschema@.snowflake_layout
+    ) RETURNS bigint LANGUAGE sql VOLATILE STRICT
+    BEGIN ATOMIC
+        -- Transactions take turns for a shard. Locks on ticks would let two batches deadlock.
+        SELECT pg_advisory_xact_lock('@extschema@.snowflake_backfill_ledger'::regclass::integer, (shard_id % 2147483648)::integer);
+
+        WITH RECURSIVE start AS MATERIALIZED (
+            SELECT shard_id AS shard, * FROM @extschema@._snowflake_backfill_start(created_at, shard_id, layout,
+                EXISTS (SELECT FROM pg_db_role_setting WHERE 'snowflake_id.shard_id=' || shard_id::text = ANY (setconfig)))
+        ), probe (time_ms, sequence) AS (
+            -- Begin a tick before the one that this time last spilled into, as if that one were full.
+            SELECT s.wanted_ms - s.tick_ms + coalesce((
+                SELECT l.time_ms - l.wanted_ms FROM @extschema@.snowflake_backfill_ledger l
+                WHERE (l.shard_id, l.tick_ms, l.capacity, l.wanted_ms) = (s.shard, s.tick_ms, s.capacity, s.wanted_ms)
+                    AND l.time_ms > l.wanted_ms
+                ORDER BY 1 DESC LIMIT 1
+            ), 0), s.capacity
+            FROM start s
+            UNION ALL
+            SELECT p.time_ms + s.tick_ms, coalesce((
+                SELECT l.sequence + 1 FROM @extschema@.snowflake_backfill_ledger l
+                WHERE (l.shard_id, l.tick_ms, l.capacity, l.time_ms) = (s.shard, s.tick_ms, s.capacity, p.time_ms + s.tick_ms)
+                ORDER BY l.sequence DESC LIMIT 1
+            ), 0)
+            FROM probe p, start s WHERE p.sequence >= s.capacity
+        ), recorded AS (
+            INSERT INTO @extschema@.snowflake_backfill_ledger AS l (time_ms, wanted_ms, shard_id, tick_ms, capacity, sequence)
+            SELECT p.time_ms, s.wanted_ms, s.shard, s.tick_ms, s.capacity, p.sequence
+            FROM probe p, start s WHERE p.sequence < s.capacity
+            -- With an old snapshot, this turns a conflict into a serialization failure, which can be retried.
+            ON CONFLICT DO NOTHING
+            RETURNING @extschema@.snowflake_make(
+                timestamptz 'epoch' + l.time_ms * interval '1 ms', l.shard_id::bigint, l.sequence::bigint, layout) AS id
+        )
+        -- GRANT ALL lets a role attach a trigger, which would run as a superuser. This filter comes after
+        -- the table's lock and before the insert, and currtid2() tells whether the row is still the latest.
+        SELECT id FROM recorded WHERE coalesce(
+            (SELECT CASE WHEN NOT relhastriggers AND ctid = currtid2('pg_catalog.pg_class', ctid) THEN true
+                WHEN relhastriggers THEN @extschema@._snowflake_refuse_ledger(true) END
+             FROM pg_class WHERE oid = '@extschema@.snowflake_backfill_ledger'::regclass),
+            (SELECT @extschema@._snowflake_refuse_ledger(false)));
+    END
+    $create$;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_bind_ledger() IS 'internal: gives _snowflake_record_backfill() its body';
+
+CREATE FUNCTION @extschema@._snowflake_refuse_ledger(has_triggers boolean) RETURNS boolean
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF has_triggers THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'snowflake_backfill_ledger has triggers, which would run with a superuser''s rights',
+            HINT = 'As a superuser, drop them and any foreign key to it, and then VACUUM it.';
+    END IF;
+    RAISE serialization_failure USING MESSAGE = 'snowflake_backfill_ledger was made or altered after this snapshot was taken',
+        HINT = 'Retry in a new transaction.';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_refuse_ledger(boolean)
+    IS 'internal: the errors of a ledger that is not safe to write to';
+
+-- It is planned while the ledger may be empty, hence no sequential scans.
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_backfill(
+    created_at timestamptz, shard_id bigint, layout @extschema@.snowflake_layout DEFAULT 'twitter'
+) RETURNS bigint LANGUAGE sql VOLATILE STRICT SECURITY DEFINER
+    SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+BEGIN ATOMIC
+    -- Dumps carry the fence, and the ledger once there is one.
+    SELECT @extschema@._snowflake_open_ledger() FROM pg_extension WHERE extname = 'snowflake_id' AND cardinality(extconfig) < 2;
+    SELECT @extschema@._snowflake_record_backfill(created_at, shard_id, layout);
+END;
+COMMENT ON FUNCTION @extschema@.snowflake_backfill(timestamptz, bigint, @extschema@.snowflake_layout)
+    IS 'an ID with an old time, in a shard kept for that; unique across batches and sessions';
+
+-- sql/native/old_ledger.sql
+-- Only for an upgrade: 0.1.0's ledger stays if it is in use, and otherwise gives way to the stand-in.
+DO $$
+DECLARE
+    old_ledger CONSTANT regclass := '@extschema@._snowflake_old_ledger';
+    ledger oid := to_regclass('@extschema@.snowflake_backfill_ledger');
+    intended aclitem[];
+BEGIN
+    -- An old snapshot may miss rows, but not the pages that hold them.
+    IF EXISTS (SELECT FROM @extschema@._snowflake_old_ledger)
+        OR current_setting('transaction_isolation') <> 'read committed' AND pg_relation_size(old_ledger) > 0
+        OR EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = old_ledger)
+        OR EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = old_ledger)
+        OR EXISTS (SELECT FROM pg_depend WHERE (refclassid, refobjid, deptype) = ('pg_class'::regclass, old_ledger, 'n'))
+    THEN
+        intended := ARRAY(SELECT item FROM pg_class, unnest(relacl) AS item, aclexplode(ARRAY[item])
+            WHERE oid = ledger AND grantee <> 0 GROUP BY item);
+        DROP VIEW @extschema@.snowflake_backfill_ledger;
+        ALTER TABLE @extschema@._snowflake_old_ledger RENAME TO snowflake_backfill_ledger;
+        GRANT SELECT, INSERT, DELETE, TRUNCATE ON @extschema@.snowflake_backfill_ledger TO pg_database_owner WITH GRANT OPTION;
+        PERFORM @extschema@._snowflake_bind_ledger();
+        ledger := old_ledger;
+    ELSE
+        intended := (SELECT relacl FROM pg_class WHERE oid = ledger);
+        PERFORM @extschema@._snowflake_copy_grants(old_ledger, ledger::regclass);
+        ALTER EXTENSION snowflake_id DROP TABLE @extschema@._snowflake_old_ledger;
+        DROP TABLE @extschema@._snowflake_old_ledger;
+    END IF;
+
+    -- A GRANT in this script records all of a relation's privileges as the extension's own, which dumps leave out.
+    UPDATE pg_init_privs SET initprivs = intended WHERE (classoid, objoid, objsubid) = ('pg_class'::regclass, ledger, 0);
+    DELETE FROM pg_init_privs WHERE (classoid, objoid) = ('pg_class'::regclass, ledger) AND objsubid > 0;
+    DELETE FROM pg_shdepend WHERE (classid, objid, deptype) = ('pg_class'::regclass, ledger, 'i')
+        AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database());
+END
+$$;
 
 -- sql/common/helpers.sql
 -- What health, partitions and migration all use.
@@ -679,8 +973,47 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_key_findings()
     IS 'internal: the findings of the checks key_overflow and old_sequence';
 
+-- sql/common/grants.sql
+-- Who can move the fence or the clock, as anyone can after a superuser's GRANT ... ON ALL.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_findings()
+    RETURNS TABLE (check_name text, status text, detail text, hint text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH guarded (kind, name, acl) AS (
+        SELECT 'SEQUENCE', oid::regclass::text, relacl FROM pg_class WHERE oid = to_regclass('@extschema@.snowflake_fence')
+        UNION ALL
+        SELECT 'FUNCTION', oid::regprocedure::text, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
+        WHERE pronamespace = '@extschema@'::regnamespace
+            AND proname IN ('snowflake_advance', 'snowflake_accept_clock', 'snowflake_reset_clock', 'snowflake_set_shard')
+    ), given (role, what, cure) AS (
+        SELECT grantee, format('%s on %s', privilege_type, name), format('REVOKE %s ON %s %s FROM %s CASCADE;',
+            privilege_type, kind, name, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
+        FROM guarded, aclexplode(acl) WHERE privilege_type <> 'SELECT'
+        UNION
+        SELECT member, 'pg_write_all_data', format('REVOKE pg_write_all_data FROM %s;', member::regrole)
+        FROM pg_auth_members WHERE roleid = 'pg_write_all_data'::regrole
+    )
+    SELECT 'grants', 'warning',
+        format('%s can move the fence or the clock, and so make IDs repeat: it has %s',
+            coalesce(nullif(role, 0)::regrole::text, 'every role'), string_agg(what, ', ' ORDER BY what)),
+        'Unless that is meant, as a superuser run: ' || string_agg(cure, ' ' ORDER BY what)
+    FROM given
+    -- Superusers pass this test too.
+    WHERE role = 0 OR NOT pg_has_role(role, 'pg_database_owner', 'MEMBER') GROUP BY role;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_grant_findings() IS 'internal: the findings of the check grants';
+
 -- sql/common/health.sql
 -- snowflake_health(): the library's checks, and those that read the catalogs.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_pgedge_mismatch() RETURNS text
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('pgEdge''s snowflake.node is %s, but this server''s shard is %s', node, shard_id)
+    FROM @extschema@.snowflake_status, btrim(current_setting('snowflake.node', true)) AS node
+    WHERE node NOT IN ('', '0', shard_id::text) AND shard_id IS NOT NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_pgedge_mismatch()
+    IS 'internal: says so if pgEdge''s generator has another number for this server';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_name text, status text, detail text, hint text)
     LANGUAGE sql VOLATILE STRICT ROWS 8 SET search_path = pg_catalog, pg_temp AS $$
@@ -699,6 +1032,10 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         LEFT JOIN pg_roles r ON r.oid = setrole
         LEFT JOIN pg_database d ON d.oid = setdatabase
         WHERE starts_with(lower(setting), 'snowflake_id.shard_id=')
+        UNION ALL
+        SELECT 'shard_scope', 'warning', mismatch,
+            'Make them equal on every server, or one''s shard may be another''s node, and both may issue the same ID.'
+        FROM @extschema@._snowflake_pgedge_mismatch() AS mismatch WHERE mismatch IS NOT NULL
         UNION ALL
         SELECT 'layout_lifetime', CASE WHEN ends_at <= now() THEN 'critical' ELSE 'warning' END,
             format('the layout of %s.%I ends at %s', tbl, attname, ends_at),
@@ -727,6 +1064,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
             OR base::text = 'numeric' AND atttypmod >= 4 AND ((atttypmod - 4) >> 16) - ((atttypmod - 4) & 1023) < 19
         UNION ALL
         SELECT * FROM @extschema@._snowflake_key_findings()
+        UNION ALL
+        SELECT * FROM @extschema@._snowflake_grant_findings()
     )
     SELECT * FROM @extschema@._snowflake_server_checks()
     UNION ALL
@@ -737,7 +1076,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         ('layout_shard', 'the shard fits the layout of every column default'),
         ('column_width', 'every column with a snowflake default is wide enough'),
         ('key_overflow', 'no sequence of a column is over 75% used'),
-        ('old_sequence', 'no snowflake key has an old sequence that still answers')
+        ('old_sequence', 'no snowflake key has an old sequence that still answers'),
+        ('grants', 'only superusers and the database''s owner can move the fence or the clock')
     ) AS checks (check_name, all_clear)
     LEFT JOIN finding USING (check_name)
     UNION ALL
@@ -1792,6 +2132,8 @@ DECLARE
     linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c
         FROM unnest(new_keys) AS key, @extschema@._snowflake_linked(key) AS c);
 BEGIN
+    RETURN QUERY SELECT @extschema@._snowflake_pgedge_mismatch()
+        || '. Make them equal first: a server whose node is this shard may issue the same IDs.' WHERE new_keys <> '{}';
     RETURN NEXT @extschema@._snowflake_listing('These checks must let 19-digit keys pass'::text, ARRAY(
         SELECT DISTINCT format('%I on %s', conname, conrelid::regclass)
         FROM unnest(linked) JOIN pg_constraint ON conrelid = relation AND number = ANY (conkey)
@@ -1801,8 +2143,8 @@ BEGIN
         SELECT DISTINCT partrelid::regclass::text
         FROM unnest(linked) JOIN pg_partitioned_table ON partrelid = relation AND number = ANY (partattrs)
         WHERE partstrat <> 'h' ORDER BY 1));
-    RETURN NEXT @extschema@._snowflake_listing('These are TimescaleDB dimensions. Raise the chunk interval with set_chunk_time_interval() '
-        || 'to about a day of IDs, or each new row will get a chunk of its own',
+    RETURN NEXT @extschema@._snowflake_listing('These are TimescaleDB dimensions. Raise the chunk interval with '
+        || 'set_chunk_time_interval() to about a day of IDs, or each new row will get a chunk of its own',
             ARRAY(SELECT @extschema@._snowflake_dimensions(linked)));
     RETURN NEXT @extschema@._snowflake_listing('These columns will no longer refuse values that an INSERT supplies'::text, ARRAY(
         SELECT format('%s.%I', attrelid::regclass, attname)

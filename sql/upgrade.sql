@@ -5,6 +5,13 @@
 \ir native/defaults.sql
 \ir native/stored_keys.sql
 \ir native/latest.sql
+\ir native/gen_snowflake.sql
+\ir native/ulid_casts.sql
 
 ALTER FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
     SUPPORT @extschema@._snowflake_copy_support;
+
+ALTER TABLE @extschema@.snowflake_backfill_ledger RENAME TO _snowflake_old_ledger;
+\ir native/ledger.sql
+\ir native/backfill.sql
+\ir native/old_ledger.sql

@@ -1,7 +1,8 @@
-"""A throwaway PostgreSQL server. It listens only on a socket in its own private folder."""
+"""A throwaway PostgreSQL server. It listens on a socket in its own private folder."""
 
 import itertools
 import os
+import secrets
 import signal
 import subprocess
 from contextlib import closing
@@ -12,7 +13,7 @@ import psycopg
 
 from .installation import Installation
 from .session import Session
-from .system import as_server_user, eventually, private_file, private_folder, run
+from .system import as_server_user, eventually, free_port, private_file, private_folder, run
 
 STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
 QUICK = {"fsync": "off", "shared_buffers": "32MB", "autovacuum": "off", "jit": "off", "timezone": "UTC"}
@@ -36,6 +37,7 @@ class Server:
         self.process: subprocess.Popen[bytes] | None = None
         self._sessions: list[Session] = []
         self._reloads = 0
+        self._address = ""
 
     def set(self, **settings: object) -> None:
         """Changes snowflake_id's settings; None removes one. Returns once every session will see them."""
@@ -51,7 +53,7 @@ class Server:
         eventually(lambda: self.ask("SHOW harness.reloads") == str(self._reloads))
 
     def _write_config(self) -> None:
-        place = {"listen_addresses": "", "unix_socket_directories": self.folder, "port": self.port}
+        place = {"listen_addresses": self._address, "unix_socket_directories": self.folder, "port": self.port}
         config = self.config | place | {"harness.reloads": self._reloads}
         lines = [f"{name} = '{value}'\n" for name, value in config.items() if value is not None]
         private_file(self.data / "postgresql.conf", "".join(lines))
@@ -68,6 +70,14 @@ class Server:
                 "DONT_FAKE_MONOTONIC": "1",
                 "TZ": "UTC",
             }
+
+    def start_on_loopback(self) -> str:
+        """For clients that cannot use a socket. Returns the superuser's password, which only they need."""
+        self._address, self.port, password = "127.0.0.1", free_port(), secrets.token_hex()
+        self.installation.new_data(self.data)
+        private_file(self.data / "pg_hba.conf", "local all all trust\nhost all all 127.0.0.1/32 scram-sha-256\n")
+        self.start().psql(f"ALTER ROLE postgres PASSWORD '{password}'")
+        return password
 
     def start(self) -> "Server":
         if not self.data.exists():

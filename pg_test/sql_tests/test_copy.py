@@ -4,6 +4,7 @@ import pytest
 
 DEFAULTS = {
     "snowflake_nextval()": "bigint",
+    "gen_snowflake('discord')": "bigint",
     "snowflake_nextval_for(3, 'instagram')": "bigint",
     "uuid_v7()": "uuid",
     "gen_ulid()": "ulid",

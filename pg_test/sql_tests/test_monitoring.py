@@ -17,6 +17,7 @@ def test_a_sound_server_has_no_findings(new_server):
         "layout_shard",
         "column_width",
         "stored_keys",
+        "grants",
         "key_overflow",
         "old_sequence",
     ]
@@ -139,3 +140,43 @@ def test_a_default_that_cannot_be_evaluated_fails_no_check(db):
     assert "public.t.id (its layout" in db.value(
         "SELECT detail FROM snowflake_health() WHERE check_name = 'stored_keys'"
     )
+
+
+@pytest.mark.parametrize("grant", ["ALL ON ALL SEQUENCES", "USAGE ON ALL SEQUENCES", "EXECUTE ON ALL FUNCTIONS"])
+@pytest.mark.parametrize("to_all", [False, True])
+def test_a_blanket_grant_is_found_and_the_hint_takes_it_back(shared_server, db, new_role, grant, to_all):
+    role, owner = new_role(), new_role()
+    db.run(f"ALTER DATABASE {db.database} OWNER TO {owner}; GRANT {grant} IN SCHEMA public TO {owner}")
+    assert "grants" not in db.findings()
+    db.run(f"GRANT {grant} IN SCHEMA public TO {'PUBLIC' if to_all else role}")
+    status, detail, hint = db.findings()["grants"]
+    assert status == "warning" and detail.startswith("every role" if to_all else role)
+    db.follow(hint)
+    assert "grants" not in db.findings()
+    session = shared_server.connect(db.database, role)
+    for call in ["nextval('snowflake_fence')", "setval('snowflake_fence', 1)", "snowflake_reset_clock()"]:
+        session.fails("42501", f"SELECT {call}")
+    assert session.next_id()
+
+
+def test_a_member_of_pg_write_all_data_is_found(new_server):
+    session = new_server().connect()
+    session.run("CREATE ROLE loader IN ROLE pg_write_all_data")
+    session.follow(session.findings()["grants"][2])
+    assert "grants" not in session.findings()
+
+
+@pytest.mark.parametrize(("node", "differs"), [("37", False), ("0", False), ("5", True)])
+def test_a_pgedge_node_that_is_not_our_shard_is_warned_of(db, node, differs):
+    db.run(f"SET snowflake.node = {node}; CREATE TABLE t (id bigserial PRIMARY KEY); SELECT snowflake_adopt('t', 'id')")
+    assert ("shard_scope" in db.findings()) == any("snowflake.node is 5" in it for it in db.notices) == differs
+
+
+def test_gen_snowflake_counts_as_a_snowflake_default(db):
+    db.run("CREATE TABLE t (id int PRIMARY KEY DEFAULT gen_snowflake('discord'))")
+    assert db.row("SELECT source, layout::text FROM snowflake_keys()") == ("snowflake", "discord")
+    db.follow(db.findings()["column_width"][2])
+    assert db.value("SELECT pg_get_expr(adbin, 0) FROM pg_attrdef") == "gen_snowflake('discord'::snowflake_layout)"
+    assert db.value("INSERT INTO t DEFAULT VALUES RETURNING snowflake_shard(id, 'discord')") == 37
+    db.run("SELECT snowflake_revert('t', 'id')")
+    assert db.value("SELECT source FROM snowflake_keys()") == "sequence"

@@ -68,3 +68,16 @@ def test_joins_and_hash_partitions(ulids):
         ulids.run(f"CREATE TABLE half{half} PARTITION OF halves FOR VALUES WITH (MODULUS 2, REMAINDER {half})")
     ulids.run("INSERT INTO halves TABLE t")
     assert 9000 < ulids.value("SELECT count(*) FROM half0") < 11000
+
+
+def test_the_casts_of_pgx_ulid_are_explicit(db):
+    ulid = "'01GV5PA9EQG7D82Q3Y4PKBZSYV'::ulid"
+    assert db.row(
+        f"SELECT {ulid}::timestamptz::text, {ulid}::timestamptz::ulid::text, encode({ulid}::bytea, 'hex')"
+    ) == (
+        "2023-03-10 12:00:49.111+00",
+        "01GV5PA9EQ0000000000000000",
+        "0186cb6525d781da815c7e25a6bfe7db",
+    )
+    db.run("CREATE TABLE t (id ulid)")
+    db.fails("42804", "INSERT INTO t VALUES (now())")

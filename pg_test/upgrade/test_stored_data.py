@@ -35,13 +35,14 @@ STORED = """
     CREATE VIEW alarms AS SELECT * FROM snowflake_health() WHERE status <> 'ok';
     CREATE VIEW state AS SELECT s.*, b.pid FROM snowflake_status s, snowflake_backends b;
     CREATE VIEW pending AS SELECT * FROM snowflake_migration_plan('adopted', 'id', 'twitter');
+    CREATE VIEW backfilled AS SELECT count(*) FROM snowflake_backfill_ledger;
     CREATE VIEW decoded AS SELECT id, d.* FROM keys, snowflake_decode(id, 'discord') d;
     CREATE FUNCTION adopt_and_revert(tbl regclass) RETURNS void BEGIN ATOMIC
         SELECT snowflake_adopt(tbl, 'id'); SELECT snowflake_revert(tbl, 'id'); END;
     GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO app; GRANT SELECT ON snowflake_backfill_ledger TO app;
     REVOKE EXECUTE ON FUNCTION snowflake_adopt, snowflake_health, snowflake_nextvals FROM PUBLIC
 """
-TABLES = ["keys", "presets", "even", "odd", "adopted", "decoded", "snowflake_backfill_ledger"]
+TABLES = ["keys", "presets", "even", "odd", "adopted", "decoded", "backfilled", "snowflake_backfill_ledger"]
 GRANTS = """
     SELECT oid::regprocedure::text, has_function_privilege('public', oid, 'EXECUTE') FROM pg_proc, aclexplode(proacl)
     WHERE grantee = 'app'::regrole ORDER BY 1"""
@@ -139,3 +140,28 @@ def test_every_exported_symbol_is_still_there(released):
         return set(run(["nm", "--dynamic", "--defined-only", "--just-symbols", library]).split())
 
     assert "snowflake_nextval_wrapper" in symbols("target/released") <= symbols("target")
+
+
+@pytest.mark.parametrize(
+    ("use", "kind"),
+    [
+        ("", "v"),
+        ("SELECT snowflake_backfill('2020-01-01', 999)", "r"),
+        ("CREATE VIEW used AS TABLE snowflake_backfill_ledger", "r"),
+    ],
+)
+def test_a_ledger_stays_a_table_only_if_it_is_in_use(new_server, released, use, kind):
+    server = new_server(installed=released)
+    server.psql(f"""CREATE ROLE app LOGIN; GRANT EXECUTE ON FUNCTION snowflake_backfill TO app;
+        GRANT SELECT, UPDATE (wanted_ms) ON snowflake_backfill_ledger TO app; {use}""")
+    old = server.connect()
+    rows = old.value("SELECT count(*) FROM snowflake_backfill_ledger")
+    released.upgrade()
+    server.psql("ALTER EXTENSION snowflake_id UPDATE; CREATE DATABASE copy")
+    assert old.value("SELECT relkind FROM pg_class WHERE relname = 'snowflake_backfill_ledger'") == kind
+    server.psql(server.dump("postgres"), "copy")
+    old.run("SET ROLE app")
+    for session in (old, server.connect("copy", "app")):
+        assert session.value("SELECT sequence FROM snowflake_decode(snowflake_backfill('2020-01-01', 999))") == rows
+        session.run("UPDATE snowflake_backfill_ledger SET wanted_ms = wanted_ms")
+        assert session.value("SELECT count(*) FROM snowflake_backfill_ledger") == rows + 1

@@ -1,5 +1,14 @@
 -- snowflake_health(): the library's checks, and those that read the catalogs.
 
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_pgedge_mismatch() RETURNS text
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('pgEdge''s snowflake.node is %s, but this server''s shard is %s', node, shard_id)
+    FROM @extschema@.snowflake_status, btrim(current_setting('snowflake.node', true)) AS node
+    WHERE node NOT IN ('', '0', shard_id::text) AND shard_id IS NOT NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_pgedge_mismatch()
+    IS 'internal: says so if pgEdge''s generator has another number for this server';
+
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_name text, status text, detail text, hint text)
     LANGUAGE sql VOLATILE STRICT ROWS 8 SET search_path = pg_catalog, pg_temp AS $$
     WITH key_column AS MATERIALIZED (
@@ -17,6 +26,10 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         LEFT JOIN pg_roles r ON r.oid = setrole
         LEFT JOIN pg_database d ON d.oid = setdatabase
         WHERE starts_with(lower(setting), 'snowflake_id.shard_id=')
+        UNION ALL
+        SELECT 'shard_scope', 'warning', mismatch,
+            'Make them equal on every server, or one''s shard may be another''s node, and both may issue the same ID.'
+        FROM @extschema@._snowflake_pgedge_mismatch() AS mismatch WHERE mismatch IS NOT NULL
         UNION ALL
         SELECT 'layout_lifetime', CASE WHEN ends_at <= now() THEN 'critical' ELSE 'warning' END,
             format('the layout of %s.%I ends at %s', tbl, attname, ends_at),
@@ -45,6 +58,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
             OR base::text = 'numeric' AND atttypmod >= 4 AND ((atttypmod - 4) >> 16) - ((atttypmod - 4) & 1023) < 19
         UNION ALL
         SELECT * FROM @extschema@._snowflake_key_findings()
+        UNION ALL
+        SELECT * FROM @extschema@._snowflake_grant_findings()
     )
     SELECT * FROM @extschema@._snowflake_server_checks()
     UNION ALL
@@ -55,7 +70,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         ('layout_shard', 'the shard fits the layout of every column default'),
         ('column_width', 'every column with a snowflake default is wide enough'),
         ('key_overflow', 'no sequence of a column is over 75% used'),
-        ('old_sequence', 'no snowflake key has an old sequence that still answers')
+        ('old_sequence', 'no snowflake key has an old sequence that still answers'),
+        ('grants', 'only superusers and the database''s owner can move the fence or the clock')
     ) AS checks (check_name, all_clear)
     LEFT JOIN finding USING (check_name)
     UNION ALL

@@ -26,7 +26,7 @@ CREATE FUNCTION @extschema@._snowflake_key_columns()
     WITH caller AS (
         SELECT classid, objid, bool_or(proname <> 'snowflake_nextval_for') AS uses_own_shard
         FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
-        WHERE proname IN ('snowflake_nextval', 'snowflake_nextval_for') GROUP BY classid, objid
+        WHERE proname IN ('snowflake_nextval', 'gen_snowflake', 'snowflake_nextval_for') GROUP BY classid, objid
     ), defaulted AS (
         SELECT adrelid AS relation, adnum AS number, uses_own_shard
         FROM caller JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)

@@ -65,6 +65,8 @@ DECLARE
     linked CONSTANT @extschema@._snowflake_column[] := ARRAY(SELECT DISTINCT c
         FROM unnest(new_keys) AS key, @extschema@._snowflake_linked(key) AS c);
 BEGIN
+    RETURN QUERY SELECT @extschema@._snowflake_pgedge_mismatch()
+        || '. Make them equal first: a server whose node is this shard may issue the same IDs.' WHERE new_keys <> '{}';
     RETURN NEXT @extschema@._snowflake_listing('These checks must let 19-digit keys pass'::text, ARRAY(
         SELECT DISTINCT format('%I on %s', conname, conrelid::regclass)
         FROM unnest(linked) JOIN pg_constraint ON conrelid = relation AND number = ANY (conkey)
@@ -74,8 +76,8 @@ BEGIN
         SELECT DISTINCT partrelid::regclass::text
         FROM unnest(linked) JOIN pg_partitioned_table ON partrelid = relation AND number = ANY (partattrs)
         WHERE partstrat <> 'h' ORDER BY 1));
-    RETURN NEXT @extschema@._snowflake_listing('These are TimescaleDB dimensions. Raise the chunk interval with set_chunk_time_interval() '
-        || 'to about a day of IDs, or each new row will get a chunk of its own',
+    RETURN NEXT @extschema@._snowflake_listing('These are TimescaleDB dimensions. Raise the chunk interval with '
+        || 'set_chunk_time_interval() to about a day of IDs, or each new row will get a chunk of its own',
             ARRAY(SELECT @extschema@._snowflake_dimensions(linked)));
     RETURN NEXT @extschema@._snowflake_listing('These columns will no longer refuse values that an INSERT supplies'::text, ARRAY(
         SELECT format('%s.%I', attrelid::regclass, attname)

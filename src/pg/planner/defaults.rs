@@ -9,6 +9,7 @@ use snowflake_id_core::Layout;
 use snowflake_id_core::layout::{StoredLayout, TWITTER};
 use std::ffi::c_void;
 
+const ISSUERS: [&[u8]; 3] = [b"snowflake_nextval", b"gen_snowflake", b"snowflake_nextval_for"];
 /// More than any default has. Without a limit, a huge one could make an allocation fail.
 const MAX_LAYOUTS: usize = 64;
 
@@ -29,7 +30,7 @@ unsafe extern "C-unwind" fn collect_layouts(node: *mut Node, layouts: *mut c_voi
     unsafe {
         if let Some(call) = node_as::<FuncExpr>(node, NodeTag::T_FuncExpr)
             && let Some(function) = c_function(call.funcid)
-            && matches!(&function.name[..], b"snowflake_nextval" | b"snowflake_nextval_for")
+            && ISSUERS.contains(&&function.name[..])
         {
             let is_layout =
                 |it: &*mut Node| function.argument_types.last() == Some(&pg_sys::exprType(*it));

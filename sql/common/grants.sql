@@ -1,0 +1,28 @@
+-- Who can move the fence or the clock, as anyone can after a superuser's GRANT ... ON ALL.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_findings()
+    RETURNS TABLE (check_name text, status text, detail text, hint text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH guarded (kind, name, acl) AS (
+        SELECT 'SEQUENCE', oid::regclass::text, relacl FROM pg_class WHERE oid = to_regclass('@extschema@.snowflake_fence')
+        UNION ALL
+        SELECT 'FUNCTION', oid::regprocedure::text, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
+        WHERE pronamespace = '@extschema@'::regnamespace
+            AND proname IN ('snowflake_advance', 'snowflake_accept_clock', 'snowflake_reset_clock', 'snowflake_set_shard')
+    ), given (role, what, cure) AS (
+        SELECT grantee, format('%s on %s', privilege_type, name), format('REVOKE %s ON %s %s FROM %s CASCADE;',
+            privilege_type, kind, name, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
+        FROM guarded, aclexplode(acl) WHERE privilege_type <> 'SELECT'
+        UNION
+        SELECT member, 'pg_write_all_data', format('REVOKE pg_write_all_data FROM %s;', member::regrole)
+        FROM pg_auth_members WHERE roleid = 'pg_write_all_data'::regrole
+    )
+    SELECT 'grants', 'warning',
+        format('%s can move the fence or the clock, and so make IDs repeat: it has %s',
+            coalesce(nullif(role, 0)::regrole::text, 'every role'), string_agg(what, ', ' ORDER BY what)),
+        'Unless that is meant, as a superuser run: ' || string_agg(cure, ' ' ORDER BY what)
+    FROM given
+    -- Superusers pass this test too.
+    WHERE role = 0 OR NOT pg_has_role(role, 'pg_database_owner', 'MEMBER') GROUP BY role;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_grant_findings() IS 'internal: the findings of the check grants';

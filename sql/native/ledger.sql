@@ -1,0 +1,140 @@
+-- The ledger of snowflake_backfill().
+--
+-- Schema tools take any table for the user's own. So until a first row is to be stored, by a backfill
+-- or by a restore, an empty view stands in. Then a table of the extension takes its name.
+--
+-- A definer's rights are at work here, and a schema's owner can swap what a name means. So each
+-- body is bound by OID, or else holds the schema's name still before it uses it.
+
+CREATE VIEW @extschema@.snowflake_backfill_ledger (time_ms, wanted_ms, shard_id, tick_ms, capacity, sequence) AS
+    SELECT 0::bigint, 0::bigint, 0, 0, 0, 0 WHERE false;
+COMMENT ON VIEW @extschema@.snowflake_backfill_ledger IS 'stands in for the ledger of snowflake_backfill() while there is none';
+-- GRANT ... ON ALL TABLES fails for a role that has no right at all on one of them.
+GRANT SELECT ON @extschema@.snowflake_backfill_ledger TO PUBLIC;
+GRANT SELECT, INSERT, DELETE, TRUNCATE ON @extschema@.snowflake_backfill_ledger TO pg_database_owner WITH GRANT OPTION;
+
+CREATE FUNCTION @extschema@._snowflake_copy_grants(source regclass, target regclass) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statement text;
+BEGIN
+    FOR statement IN
+        WITH given (acl, columns) AS (
+            SELECT item, '' FROM pg_class, unnest(relacl) AS item WHERE oid = source AND NOT EXISTS (
+                SELECT FROM pg_init_privs WHERE (classoid, objoid) = ('pg_class'::regclass, source) AND item = ANY (initprivs))
+            UNION ALL
+            SELECT unnest(attacl), format('(%I)', attname) FROM pg_attribute WHERE attrelid = source AND attnum > 0
+        )
+        SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, columns, target,
+            coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'), CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+        FROM given, aclexplode(ARRAY[acl])
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_copy_grants(regclass, regclass)
+    IS 'internal: repeats on one relation what users granted on another';
+
+CREATE FUNCTION @extschema@._snowflake_hand_over_views(stand_in regclass, statements text[]) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statement text;
+    left_behind text;
+BEGIN
+    FOREACH statement IN ARRAY statements LOOP
+        EXECUTE statement;
+    END LOOP;
+    SELECT string_agg(DISTINCT pg_describe_object(classid, objid, 0), ', ') INTO left_behind
+    FROM pg_depend WHERE (refclassid, refobjid, deptype) = ('pg_class'::regclass, stand_in, 'n')
+        AND NOT EXISTS (SELECT FROM pg_rewrite WHERE (tableoid, oid, ev_class) = (classid, objid, stand_in));
+    IF left_behind IS NOT NULL THEN
+        RAISE dependent_objects_still_exist USING
+            MESSAGE = format('cannot make the table snowflake_backfill_ledger, as this would not see its rows: %s', left_behind),
+            HINT = 'Drop that, try again, and make it again afterwards.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_hand_over_views(regclass, text[])
+    IS 'internal: points users'' views at the ledger, and fails if anything still reads its stand-in';
+
+CREATE FUNCTION @extschema@._snowflake_open_ledger() RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_tablespace = '' AS $$
+DECLARE
+    stand_in regclass;
+    views_sql text[];
+BEGIN
+    -- The row lock keeps the schema from being renamed.
+    PERFORM FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
+    WHERE extname = 'snowflake_id' AND nspname = (parse_ident('@extschema@'))[1] FOR SHARE OF n;
+    IF NOT FOUND THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'the schema of snowflake_id has been renamed',
+            HINT = 'Rename it back to @extschema@.';
+    END IF;
+    LOCK TABLE @extschema@.snowflake_backfill_ledger IN SHARE UPDATE EXCLUSIVE MODE;
+    stand_in := to_regclass('@extschema@.snowflake_backfill_ledger');
+    IF pg_relation_filenode(stand_in) IS NOT NULL THEN
+        RETURN;
+    END IF;
+
+    -- Reading a constant of a user's type may run that user's code, so views that have any are left out.
+    views_sql := ARRAY(
+        SELECT DISTINCT format('CREATE OR REPLACE VIEW %s %s AS %s', ev_class::regclass,
+            'WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(ev_class))
+        FROM pg_depend JOIN pg_rewrite r ON (classid, objid) = (r.tableoid, r.oid) JOIN pg_class c ON c.oid = ev_class
+        WHERE (refclassid, refobjid) = ('pg_class'::regclass, stand_in) AND ev_class <> stand_in AND relkind = 'v'
+            AND NOT EXISTS (SELECT FROM pg_depend d
+                WHERE (d.classid, d.objid, d.refclassid) = (r.tableoid, r.oid, 'pg_type'::regclass)));
+    -- A view that COPY has open cannot be dropped, but it can be renamed.
+    ALTER VIEW @extschema@.snowflake_backfill_ledger RENAME TO _snowflake_former_ledger;
+
+    -- Rows are only added: a counter would leave thousands of dead versions in one batch. Like a lane,
+    -- the key knows no epoch, so that all spellings of a layout share it.
+    CREATE TABLE @extschema@.snowflake_backfill_ledger (
+        time_ms bigint,
+        wanted_ms bigint NOT NULL,
+        shard_id integer,
+        tick_ms integer,
+        capacity integer,
+        sequence integer,
+        PRIMARY KEY (shard_id, tick_ms, capacity, time_ms, sequence)
+    );
+    CREATE INDEX snowflake_backfill_ledger_spills ON @extschema@.snowflake_backfill_ledger
+        (shard_id, tick_ms, capacity, wanted_ms, (time_ms - wanted_ms)) WHERE time_ms > wanted_ms;
+    COMMENT ON TABLE @extschema@.snowflake_backfill_ledger IS 'every ID that snowflake_backfill() has given out';
+    GRANT SELECT, INSERT, DELETE, TRUNCATE ON @extschema@.snowflake_backfill_ledger TO pg_database_owner WITH GRANT OPTION;
+    -- Dumps carry only the grants that come after this.
+    ALTER EXTENSION snowflake_id ADD TABLE @extschema@.snowflake_backfill_ledger;
+    -- This is what pg_extension_config_dump() does, which only an extension's script may call.
+    UPDATE pg_extension SET extcondition = extcondition || ''::text,
+        extconfig = extconfig || to_regclass('@extschema@.snowflake_backfill_ledger')::oid
+    WHERE extname = 'snowflake_id';
+
+    PERFORM @extschema@._snowflake_copy_grants(stand_in, to_regclass('@extschema@.snowflake_backfill_ledger'));
+    PERFORM @extschema@._snowflake_hand_over_views(stand_in, views_sql);
+    PERFORM @extschema@._snowflake_bind_ledger();
+    IF EXISTS (SELECT FROM pg_publication_tables WHERE tablename = 'snowflake_backfill_ledger') THEN
+        RAISE WARNING 'the new table snowflake_backfill_ledger is published, and subscribers stop until they have one too'
+            USING HINT = 'The manual''s FAQ has the steps.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_open_ledger() IS 'internal: puts the ledger in the place of its stand-in';
+REVOKE ALL ON FUNCTION @extschema@._snowflake_open_ledger() FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION @extschema@._snowflake_open_ledger() TO pg_database_owner;
+
+CREATE FUNCTION @extschema@._snowflake_restore_ledger_row() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('@extschema@.snowflake_backfill_ledger') = TG_RELID THEN
+        PERFORM @extschema@._snowflake_open_ledger();
+    END IF;
+    INSERT INTO @extschema@.snowflake_backfill_ledger SELECT NEW.*;
+    RETURN NEW;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_restore_ledger_row() IS 'internal: passes a row from the stand-in to the ledger';
+
+-- With no rows to update or delete, those two only keep such statements from failing.
+CREATE TRIGGER restore_row INSTEAD OF INSERT OR UPDATE OR DELETE ON @extschema@.snowflake_backfill_ledger
+    FOR EACH ROW EXECUTE FUNCTION @extschema@._snowflake_restore_ledger_row();
