@@ -13,6 +13,7 @@
 \ir native/ulid_casts.sql
 \ir native/ulid_operators.sql
 \ir native/shard_operators.sql
+\ir native/time_range.sql
 \ir native/operating.sql
 \ir native/column_type.sql
 \ir native/defaults.sql
@@ -28,8 +29,12 @@
 \ir common/locks.sql
 \ir common/keys.sql
 \ir common/grants.sql
-\ir common/health.sql
+\ir common/uuid_within.sql
+\ir common/partitions/bounds.sql
 \ir common/partitions/create.sql
+\ir common/partitions/drop.sql
+\ir common/partitions/health.sql
+\ir common/health.sql
 \ir common/migration/scope.sql
 \ir common/migration/obstacles.sql
 \ir common/migration/sequences.sql

@@ -14,7 +14,7 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 DO $$
 BEGIN
     CREATE FUNCTION @extschema@._snowflake_probe() RETURNS void
-        LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_recent_keys_wrapper';
+        LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_key_bound_wrapper';
     RAISE SQLSTATE 'SFUND';
 EXCEPTION
     WHEN SQLSTATE 'SFUND' THEN NULL;
@@ -187,6 +187,40 @@ CREATE CAST (timestamptz AS @extschema@.ulid) WITH FUNCTION @extschema@.ulid_min
 COMMENT ON CAST (timestamptz AS @extschema@.ulid) IS 'the lowest ULID of that millisecond';
 CREATE CAST (@extschema@.ulid AS bytea) WITH FUNCTION @extschema@.ulid_send(@extschema@.ulid);
 COMMENT ON CAST (@extschema@.ulid AS bytea) IS 'the 16 bytes';
+
+-- sql/native/time_range.sql
+-- What lets the planner turn a filter on a key's time into a range of keys: see src/pg/planner/time_range.rs.
+
+CREATE FUNCTION @extschema@._snowflake_key_bound(at timestamptz, strategy integer, layout @extschema@.snowflake_layout)
+    RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_key_bound_wrapper';
+COMMENT ON FUNCTION @extschema@._snowflake_key_bound(timestamptz, integer, @extschema@.snowflake_layout)
+    IS 'internal: the outermost ID whose time can compare so with this one';
+
+CREATE FUNCTION @extschema@._snowflake_key_bound(at timestamptz, strategy integer) RETURNS @extschema@.ulid
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'ulid_key_bound_wrapper';
+COMMENT ON FUNCTION @extschema@._snowflake_key_bound(timestamptz, integer)
+    IS 'internal: the outermost ULID whose time can compare so with this one';
+
+CREATE FUNCTION @extschema@._snowflake_instant(at timestamp) RETURNS timestamptz
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_instant_of_time_wrapper';
+COMMENT ON FUNCTION @extschema@._snowflake_instant(timestamp) IS 'internal: a cast that overflows into an infinity';
+
+CREATE FUNCTION @extschema@._snowflake_instant(at date) RETURNS timestamptz
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_instant_of_date_wrapper';
+COMMENT ON FUNCTION @extschema@._snowflake_instant(date) IS 'internal: a cast that overflows into an infinity';
+
+-- Calling the support function loads the library in time for its hooks, and checks the layout.
+ALTER FUNCTION @extschema@.snowflake_time(bigint, @extschema@.snowflake_layout) SUPPORT @extschema@._snowflake_copy_support;
+ALTER FUNCTION @extschema@.snowflake_shard(bigint, @extschema@.snowflake_layout) SUPPORT @extschema@._snowflake_copy_support;
+ALTER FUNCTION @extschema@.snowflake_decode(bigint, @extschema@.snowflake_layout) SUPPORT @extschema@._snowflake_copy_support;
+ALTER FUNCTION @extschema@.snowflake_within(bigint, timestamptz, timestamptz, @extschema@.snowflake_layout)
+    SUPPORT @extschema@._snowflake_copy_support;
+ALTER FUNCTION @extschema@.snowflake_min_id(timestamptz, @extschema@.snowflake_layout)
+    SUPPORT @extschema@._snowflake_copy_support;
+ALTER FUNCTION @extschema@.snowflake_max_id(timestamptz, @extschema@.snowflake_layout)
+    SUPPORT @extschema@._snowflake_copy_support;
+ALTER FUNCTION @extschema@.ulid_time(@extschema@.ulid) SUPPORT @extschema@._snowflake_copy_support;
 
 ALTER FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
     SUPPORT @extschema@._snowflake_copy_support;
@@ -1003,6 +1037,489 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_findings()
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_grant_findings() IS 'internal: the findings of the check grants';
 
+-- sql/common/uuid_within.sql
+-- A range of time over a column that may also hold other UUIDs.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_is_v7(id uuid) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN get_byte(uuid_send(id), 6) >> 4 = 7 AND get_byte(uuid_send(id), 8) >> 6 = 2;
+COMMENT ON FUNCTION @extschema@._snowflake_is_v7(uuid)
+    IS 'internal: whether a UUID has the version and the variant of a UUIDv7';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_v7_bound(at timestamptz) RETURNS uuid
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN CASE WHEN at >= '10889-08-02 05:31:50.656+00' THEN 'ffffffff-ffff-ffff-ffff-ffffffffffff'
+        ELSE @extschema@.uuid_v7_min(greatest(at, 'epoch')) END;
+COMMENT ON FUNCTION @extschema@._snowflake_v7_bound(timestamptz) IS 'internal: uuid_v7_min(), for any time';
+
+-- Not STRICT, or it would not be inlined. By "<> 0" the planner takes the version to remove few rows.
+CREATE OR REPLACE FUNCTION @extschema@.uuid_v7_within(id uuid, from_time timestamptz, to_time timestamptz) RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN id >= @extschema@._snowflake_v7_bound(from_time) AND id < @extschema@._snowflake_v7_bound(to_time)
+        AND @extschema@._snowflake_is_v7(id)::integer <> 0;
+COMMENT ON FUNCTION @extschema@.uuid_v7_within(uuid, timestamptz, timestamptz)
+    IS 'whether a UUID is a version 7 that was made from from_time and before to_time';
+
+-- sql/common/partitions/bounds.sql
+-- Between times and the bounds of range partitions. A bound is kept as text that sorts like its key.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_layout(relation oid, number smallint) RETURNS @extschema@.snowflake_layout
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    layouts @extschema@.snowflake_layout[];
+BEGIN
+    -- A table that is partitioned by another's key has no default of its own.
+    WITH RECURSIVE source (tbl, col) AS (
+        SELECT relation, number
+        UNION
+        SELECT confrelid, confkey[array_position(conkey, col)]
+        FROM source JOIN pg_constraint ON conrelid = tbl AND col = ANY (conkey) WHERE contype = 'f' AND conparentid = 0
+    )
+    SELECT array_agg(DISTINCT layout::text) INTO layouts
+    FROM source JOIN pg_attribute ON (attrelid, attnum) = (tbl, col),
+        @extschema@.snowflake_layout_of(tbl::regclass, attname) AS layout
+    WHERE layout IS NOT NULL OR EXISTS (SELECT FROM @extschema@._snowflake_default_layouts(tbl, col));
+    RETURN CASE WHEN layouts IS NULL THEN 'twitter' WHEN cardinality(layouts) = 1 THEN layouts[1] END;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_key_layout(oid, smallint)
+    IS 'internal: the layout of a column or of what it references; NULL if that is not one constant';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_range_keys()
+    RETURNS TABLE (tbl regclass, number smallint, col name, key_type text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT partrelid::regclass, attnum, attname, key_type
+    FROM pg_partitioned_table JOIN pg_attribute ON (attrelid, attnum) = (partrelid, partattrs[0])
+    JOIN (VALUES (to_regtype('bigint'), 'bigint'), (to_regtype('uuid'), 'uuid'), (to_regtype('@extschema@.ulid'), 'ulid'))
+        AS known (type, key_type) ON type = @extschema@._snowflake_base_type(atttypid)
+    WHERE partstrat = 'r' AND partnatts = 1;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_range_keys()
+    IS 'internal: the tables that are partitioned by the range of a column that may hold a time';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_partition_key(
+    tbl regclass, INOUT layout @extschema@.snowflake_layout, OUT col name, OUT key_type text
+) LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own @extschema@.snowflake_layout;
+BEGIN
+    SELECT k.col, k.key_type, @extschema@._snowflake_key_layout(k.tbl::oid, number) INTO col, key_type, own
+    FROM @extschema@._snowflake_range_keys() k WHERE k.tbl = _snowflake_partition_key.tbl;
+    PERFORM @extschema@._snowflake_require(key_type IS NOT NULL, '22023'::text,
+        format('%s is not partitioned by the range of one bigint, uuid or ulid column', coalesce(tbl::text, 'null')),
+        'Create it with PARTITION BY RANGE (id).'::text);
+    layout := coalesce(layout, own);
+    PERFORM @extschema@._snowflake_require(layout IS NOT NULL, '22023'::text,
+        format('the layout of %s.%I cannot be read from its default', tbl, col), 'Pass it as the last argument.'::text);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_partition_key(regclass, @extschema@.snowflake_layout)
+    IS 'internal: checks that a table is partitioned by a key, and settles its layout';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_bound(key_type text, at timestamptz, layout @extschema@.snowflake_layout)
+    RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    CASE key_type
+        WHEN 'uuid' THEN RETURN @extschema@.uuid_v7_min(at)::text;
+        WHEN 'ulid' THEN RETURN @extschema@.ulid_min(at)::text;
+        ELSE RETURN lpad(@extschema@.snowflake_make(at, 0::bigint, 0::bigint, layout)::text, 19, '0');
+    END CASE;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_bound(text, timestamptz, @extschema@.snowflake_layout)
+    IS 'internal: the first key of a time, as text that sorts like the key';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_bound_time(key_type text, bound text, layout @extschema@.snowflake_layout)
+    RETURNS timestamptz LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    at timestamptz;
+BEGIN
+    IF bound IN ('', '~') THEN
+        RETURN CASE bound WHEN '' THEN '-infinity' ELSE 'infinity' END;
+    ELSIF key_type = 'uuid' THEN
+        -- A bound that was made by hand may have zeros for its version.
+        bound := regexp_replace(bound, '-0000-0000-000000000000$', '-7000-8000-000000000000');
+        at := @extschema@.uuid_time(bound::uuid);
+    ELSIF key_type = 'ulid' THEN
+        at := @extschema@.ulid_time(bound::@extschema@.ulid);
+    ELSIF bound::bigint <= @extschema@.snowflake_max_id('infinity'::timestamptz, layout) THEN
+        at := @extschema@.snowflake_time(bound::bigint, layout);
+    END IF;
+    RETURN CASE WHEN at >= 'epoch' THEN CASE WHEN bound = @extschema@._snowflake_bound(key_type, at, layout) THEN at END END;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_bound_time(text, text, @extschema@.snowflake_layout)
+    IS 'internal: the time whose first key this bound is, or NULL';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_partition_ranges(tbl regclass, key_type text)
+    RETURNS TABLE (part regclass, low text, high text) LANGUAGE sql STABLE STRICT
+    SET search_path = pg_catalog, pg_temp AS $$
+    SELECT c.oid::regclass, sortable[1], sortable[2]
+    FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid,
+        regexp_match(pg_get_expr(relpartbound, 0), '^FOR VALUES FROM \(''?(.*?)''?\) TO \(''?(.*?)''?\)$') AS bounds,
+        LATERAL (SELECT ARRAY(
+            SELECT CASE
+                WHEN bound = 'MAXVALUE' THEN '~'
+                WHEN bound = 'MINVALUE' OR starts_with(bound, '-') THEN ''
+                WHEN key_type = 'bigint' THEN lpad(bound, 19, '0')
+                ELSE bound
+            END FROM unnest(bounds) AS bound
+        )) AS converted (sortable)
+    WHERE inhparent = tbl AND bounds IS NOT NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_partition_ranges(regclass, text)
+    IS 'internal: the bounds of a table''s partitions, as text that sorts like the key';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_partition_times(tbl regclass, key_type text, layout @extschema@.snowflake_layout)
+    RETURNS TABLE (part regclass, low text, high text, from_time timestamptz, to_time timestamptz)
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT part, low, high, @extschema@._snowflake_bound_time(key_type, low, layout),
+        @extschema@._snowflake_bound_time(key_type, high, layout)
+    FROM @extschema@._snowflake_partition_ranges(tbl, key_type) ORDER BY low COLLATE "C";
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_partition_times(regclass, text, @extschema@.snowflake_layout)
+    IS 'internal: a table''s partitions but for the default one, in order, with their times';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_partitions(tbl regclass, layout @extschema@.snowflake_layout DEFAULT NULL)
+    RETURNS TABLE (partition regclass, from_time timestamptz, to_time timestamptz)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT part, from_time, to_time
+    FROM @extschema@._snowflake_partition_key(tbl, layout) AS key, @extschema@._snowflake_partition_times(tbl, key_type, key.layout)
+    UNION ALL
+    SELECT partdefid::regclass, NULL, NULL FROM pg_partitioned_table WHERE partrelid = tbl AND partdefid <> 0;
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_partitions(regclass, @extschema@.snowflake_layout)
+    IS 'a table''s partitions with their spans of time; NULL for a bound that is no time';
+
+-- pg_partition_tree() would lock them all.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_partition_tree(relation oid) RETURNS SETOF oid
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE tree (member) AS (SELECT relation UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = member)
+    TABLE tree;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_partition_tree(oid) IS 'internal: a table, and its partitions at every depth';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_partition_neighbours(tbl regclass) RETURNS oid[]
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH neighbour (relation) AS (
+        SELECT partdefid FROM pg_partitioned_table WHERE partrelid = tbl AND partdefid <> 0
+        UNION
+        SELECT CASE conrelid WHEN tbl THEN confrelid ELSE conrelid END FROM pg_constraint
+        WHERE contype = 'f' AND tbl IN (conrelid, confrelid) AND conparentid = 0
+    )
+    SELECT ARRAY(SELECT DISTINCT @extschema@._snowflake_partition_tree(relation) FROM neighbour ORDER BY 1);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_partition_neighbours(regclass)
+    IS 'internal: what else is locked when a table gains or loses a partition';
+
+-- sql/common/partitions/create.sql
+-- Making partitions. CREATE TABLE ... PARTITION OF would lock the parent against everyone, so each is
+-- made apart and then attached.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_step_times(from_time timestamptz, to_time timestamptz, step interval)
+    RETURNS timestamptz[] LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    most CONSTANT integer := 10000;
+    times timestamptz[] := ARRAY[from_time];
+    last timestamptz := from_time;
+BEGIN
+    PERFORM @extschema@._snowflake_require(isfinite(from_time) AND isfinite(to_time) AND from_time < to_time,
+        '22023'::text, format('there is no finite span from %s to %s', from_time, to_time),
+        'Give a from_time that lies before to_time.'::text);
+    WHILE last < to_time LOOP
+        IF cardinality(times) > most THEN
+            RAISE invalid_parameter_value USING MESSAGE = format('step %s would make over %s partitions', step, most),
+                HINT = 'Give a longer step or a shorter span.';
+        END IF;
+        -- From the start each time: adding a month to the last bound would drift after February.
+        times := times || (from_time + step * cardinality(times));
+        IF times[cardinality(times)] <= last THEN
+            RAISE invalid_parameter_value USING MESSAGE = format('step %s does not move forward', step),
+                HINT = 'Give a positive step, such as ''1 day''.';
+        END IF;
+        last := times[cardinality(times)];
+    END LOOP;
+    RETURN times;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_step_times(timestamptz, timestamptz, interval)
+    IS 'internal: the bounds of the steps that cover a span';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_gaps(tbl regclass, key_type text, bounds text[])
+    RETURNS TABLE (low text, high text, step integer) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    -- Cut the span at every step and at every existing bound; the gaps are the pieces that lie in no partition.
+    WITH cut (bound, step, opens) AS (
+        SELECT bound, step::integer, 0 FROM unnest(bounds) WITH ORDINALITY AS steps (bound, step)
+        UNION ALL
+        SELECT edge.bound, NULL, edge.opens FROM @extschema@._snowflake_partition_ranges(tbl, key_type),
+            LATERAL (VALUES (low, 1), (high, -1)) AS edge (bound, opens)
+    ), piece AS (
+        SELECT bound COLLATE "C" AS low, lead(bound) OVER in_order AS high,
+            max(max(step)) OVER in_order AS step, sum(sum(opens)) OVER in_order AS partitions
+        FROM cut GROUP BY bound WINDOW in_order AS (ORDER BY bound COLLATE "C")
+    )
+    SELECT low, high, step FROM piece WHERE partitions = 0 AND step < cardinality(bounds) ORDER BY low;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_gaps(regclass, text, text[])
+    IS 'internal: the parts of these steps that no partition covers';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_create_like_sql(tbl regclass, suffix text, OUT part text, OUT statements text[])
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT part, ARRAY[
+        format('CREATE TABLE %s (LIKE %s INCLUDING DEFAULTS INCLUDING CONSTRAINTS INCLUDING GENERATED INCLUDING STORAGE '
+            || 'INCLUDING COMPRESSION) %s %s', part, tbl, 'USING ' || quote_ident(amname), 'TABLESPACE ' || quote_ident(spcname)),
+        format('ALTER TABLE %s OWNER TO %s', part, relowner::regrole)]
+    FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam LEFT JOIN pg_tablespace t ON t.oid = reltablespace,
+        @extschema@._snowflake_name_beside(tbl::oid, suffix) AS part
+    WHERE c.oid = tbl;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_create_like_sql(regclass, text)
+    IS 'internal: a free name, and the statements that make a table of it as a partition would be';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_replica_identity_sql(tbl regclass, part regclass) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE %s REPLICA IDENTITY %s', part, kind)
+    FROM pg_class, LATERAL (SELECT CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' WHEN 'i' THEN (
+        SELECT 'USING INDEX ' || quote_ident(c.relname)
+        FROM pg_index own JOIN pg_class c ON c.oid = own.indexrelid JOIN pg_inherits ON inhrelid = c.oid
+        JOIN pg_index parent ON parent.indexrelid = inhparent
+        WHERE own.indrelid = part AND parent.indisreplident) END) AS chosen (kind)
+    WHERE oid = tbl AND kind IS NOT NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_replica_identity_sql(regclass, regclass)
+    IS 'internal: gives a partition its parent''s replica identity, which PostgreSQL does not';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_fill_gaps(tbl regclass, gaps json) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    gap record;
+    made record;
+    statement text;
+    holder text;
+BEGIN
+    FOR gap IN SELECT * FROM json_to_recordset(gaps) AS (low text, high text, suffix text) LOOP
+        made := @extschema@._snowflake_create_like_sql(tbl, gap.suffix);
+        FOREACH statement IN ARRAY made.statements LOOP
+            EXECUTE statement;
+        END LOOP;
+        EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%L) TO (%L)', tbl, made.part, gap.low, gap.high);
+        PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_replica_identity_sql(%s::regclass, %L::regclass)',
+            '@extschema@', tbl::oid, made.part));
+    END LOOP;
+EXCEPTION WHEN check_violation THEN
+    GET STACKED DIAGNOSTICS holder = TABLE_NAME;
+    RAISE check_violation USING
+        MESSAGE = format('cannot make %s: the default partition %I holds rows that belong in it', made.part, holder),
+        HINT = 'Nothing was changed. Start at a later time, or move those rows: see "Rows in the default partition" in the manual.';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_fill_gaps(regclass, json)
+    IS 'internal: makes and attaches partitions, once the locks are taken';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_create_partitions(
+    tbl regclass, from_time timestamptz, to_time timestamptz, step interval, layout @extschema@.snowflake_layout DEFAULT NULL
+) RETURNS SETOF regclass LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key record;
+    times timestamptz[];
+    bounds text[];
+    name_format text;
+    gaps_sql text;
+    gaps json;
+BEGIN
+    PERFORM @extschema@._snowflake_require(num_nulls(tbl, from_time, to_time, step) = 0, '22023'::text,
+        'only the layout of snowflake_create_partitions() may be null'::text, 'Pass a value for each other argument.'::text);
+    key := @extschema@._snowflake_partition_key(tbl, layout);
+    PERFORM @extschema@._snowflake_require_owner(tbl::oid);
+
+    times := @extschema@._snowflake_step_times(from_time, to_time, step);
+    bounds := ARRAY(SELECT @extschema@._snowflake_bound(key.key_type, at, key.layout) FROM unnest(times) AS at);
+    PERFORM @extschema@._snowflake_require(count(DISTINCT bound) = count(*), '22023'::text,
+        format('step %s is shorter than a tick of the key', step), 'Give a longer step.'::text)
+    FROM unnest(bounds) AS bound;
+    SELECT CASE WHEN bool_and(at::time = '00:00') THEN '"_p"YYYYMMDD' ELSE '"_p"YYYYMMDD_HH24MISS' END
+    INTO name_format FROM unnest(times) AS at;
+    gaps_sql := format($query$
+        SELECT json_agg(gap)::text FROM (SELECT low, high, (%L::text[])[step] AS suffix
+            FROM %s._snowflake_gaps(%s::regclass, %L::text, %L::text[])) AS gap$query$,
+        ARRAY(SELECT to_char(at, name_format) FROM unnest(times) AS at), '@extschema@', tbl::oid, key.key_type, bounds);
+
+    -- Two calls at once must not both find the same gap. This mode stops no reader or writer.
+    EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
+    gaps := @extschema@._snowflake_ask(gaps_sql);
+    IF gaps IS NOT NULL THEN
+        PERFORM @extschema@._snowflake_with_locks(
+            format('SELECT %s._snowflake_partition_neighbours(%s::regclass)::text', '@extschema@', tbl::oid),
+            (SELECT CASE partdefid WHEN 0 THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END
+             FROM pg_partitioned_table WHERE partrelid = tbl), interval '100 ms',
+            format('SELECT %s._snowflake_fill_gaps(%s::regclass, %L::json)', '@extschema@', tbl::oid, gaps));
+    END IF;
+
+    RETURN QUERY SELECT unnest(@extschema@._snowflake_ask(format($query$
+        SELECT array_agg(part::oid ORDER BY low COLLATE "C")::text FROM %s._snowflake_partition_ranges(%s::regclass, %L::text)
+        WHERE high COLLATE "C" > %L AND low COLLATE "C" < %L$query$,
+        '@extschema@', tbl::oid, key.key_type, bounds[1], bounds[cardinality(bounds)]))::oid[])::regclass;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_create_partitions(regclass, timestamptz, timestamptz, interval,
+    @extschema@.snowflake_layout)
+    IS 'creates the missing partitions for a span of time, and returns all that cover it';
+
+-- sql/common/partitions/drop.sql
+-- Retention.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_expired(
+    tbl regclass, key_type text, layout @extschema@.snowflake_layout, older_than timestamptz
+) RETURNS oid[] LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    -- Keys from before an adoption hold no time. They lie in a partition that starts at MINVALUE or
+    -- at zero, or whose bounds are no times.
+    SELECT ARRAY(SELECT part::oid FROM @extschema@._snowflake_partition_times(tbl, key_type, layout)
+        WHERE to_time <= older_than AND isfinite(to_time) AND isfinite(from_time)
+            AND from_time > CASE key_type WHEN 'bigint' THEN @extschema@.snowflake_time(0::bigint, layout) ELSE 'epoch' END);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_expired(regclass, text, @extschema@.snowflake_layout, timestamptz)
+    IS 'internal: the partitions that ended by this time';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_holds_other_versions(part regclass, col name) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    answer boolean;
+BEGIN
+    EXECUTE format('SELECT EXISTS (SELECT FROM %s WHERE NOT %s._snowflake_is_v7(%I::uuid))', part, '@extschema@', col) INTO answer;
+    RETURN answer;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_holds_other_versions(regclass, name)
+    IS 'internal: whether a partition holds a UUID that is no version 7';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_remove_partitions(tbl regclass, expired_sql text, detach_only boolean)
+    RETURNS text[] LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    part regclass;
+    names text[] := '{}';
+    detail text;
+BEGIN
+    FOREACH part IN ARRAY @extschema@._snowflake_ask(expired_sql)::oid[] LOOP
+        names := names || part::text;
+        -- Detaching first checks that no foreign key points at its rows. DROP alone would want CASCADE.
+        EXECUTE format('ALTER TABLE %s DETACH PARTITION %s', tbl, part);
+        IF NOT detach_only THEN
+            EXECUTE format('DROP %s %s', (pg_identify_object('pg_class'::regclass, part, 0)).type, part);
+        END IF;
+    END LOOP;
+    RETURN names;
+EXCEPTION WHEN dependent_objects_still_exist OR foreign_key_violation THEN
+    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+    RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, DETAIL = detail,
+        HINT = 'Nothing was changed. Remove what depends on this partition or its rows, and try again.';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_remove_partitions(regclass, text, boolean)
+    IS 'internal: detaches and drops partitions, once the locks are taken';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_drop_partitions(
+    tbl regclass, older_than timestamptz, detach_only boolean DEFAULT false, layout @extschema@.snowflake_layout DEFAULT NULL
+) RETURNS SETOF text LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key record;
+    expired oid[];
+    part regclass;
+    expired_sql text;
+BEGIN
+    PERFORM @extschema@._snowflake_require(num_nulls(tbl, older_than, detach_only) = 0, '22023'::text,
+        'only the layout of snowflake_drop_partitions() may be null'::text, 'Pass a value for each other argument.'::text);
+    key := @extschema@._snowflake_partition_key(tbl, layout);
+    PERFORM @extschema@._snowflake_require_owner(tbl::oid);
+
+    -- This keeps the set of partitions as it is, and stops no reader or writer.
+    EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
+    expired := @extschema@._snowflake_ask(format(
+        'SELECT %1$s._snowflake_expired(%2$s::regclass, %3$L::text, %4$L::%1$s.snowflake_layout, %5$L::timestamptz)::text',
+        '@extschema@', tbl::oid, key.key_type, key.layout, older_than));
+    FOREACH part IN ARRAY CASE key.key_type WHEN 'uuid' THEN expired ELSE '{}' END LOOP
+        IF @extschema@._snowflake_peek(format('SELECT %L::text', ARRAY[part::oid]),
+            format('SELECT %s._snowflake_holds_other_versions(%s::regclass, %L::name)', '@extschema@', part::oid, key.col))::boolean
+        THEN
+            RAISE WARNING USING MESSAGE = format('kept %s: it holds UUIDs that are no version 7, and may be of any age', part),
+                HINT = 'Give those rows new keys, or drop the partition yourself.';
+            expired := array_remove(expired, part::oid);
+        END IF;
+    END LOOP;
+    IF expired = '{}' THEN
+        RETURN;
+    END IF;
+
+    -- One may be dropped by name as we wait.
+    expired_sql := format('SELECT ARRAY(SELECT part FROM unnest(%L::oid[]) AS part WHERE EXISTS (
+        SELECT FROM pg_inherits WHERE (inhrelid, inhparent) = (part, %s::oid)))::text', expired, tbl::oid);
+    RETURN QUERY SELECT unnest(@extschema@._snowflake_with_locks(
+        format('SELECT (%2$s::oid || ARRAY(SELECT %1$s._snowflake_partition_tree(unnest((%3$s)::oid[])))
+            || %1$s._snowflake_partition_neighbours(%2$s::regclass))::text', '@extschema@', tbl::oid, expired_sql),
+        'ACCESS EXCLUSIVE'::text, interval '100 ms',
+        format('SELECT %s._snowflake_remove_partitions(%s::regclass, %L::text, %L::boolean)',
+            '@extschema@', tbl::oid, expired_sql, detach_only))::text[]);
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_drop_partitions(regclass, timestamptz, boolean, @extschema@.snowflake_layout)
+    IS 'drops or detaches the partitions that ended by a time, and returns their names';
+
+-- sql/common/partitions/health.sql
+-- Whether the next keys have partitions.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_growing_tables()
+    RETURNS TABLE (tbl regclass, key_type text, layout @extschema@.snowflake_layout)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT tbl, key_type, @extschema@._snowflake_key_layout(tbl::oid, number)
+    FROM @extschema@._snowflake_range_keys() JOIN pg_class ON oid = tbl
+    WHERE NOT pg_is_other_temp_schema(relnamespace)
+        AND (EXISTS (SELECT FROM @extschema@._snowflake_default_layouts(tbl::oid, number)) OR EXISTS (
+            SELECT FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+            LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+            WHERE (attrelid, attnum) = (tbl, number)
+                AND pg_get_expr(coalesce(adbin, typdefaultbin), 0) ~ '\m(uuid_v7|uuidv7|gen_ulid)\(\)'))
+        -- Under a range, it may be an old partition, which gets no new rows.
+        AND NOT EXISTS (SELECT FROM pg_partition_ancestors(tbl) JOIN pg_partitioned_table ON partrelid = relid
+            WHERE relid <> tbl AND partstrat = 'r');
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_growing_tables()
+    IS 'internal: the tables that are partitioned by the range of a key whose default holds the time';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_partition_findings()
+    RETURNS TABLE (check_name text, status text, detail text, hint text)
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    WITH next_key AS MATERIALIZED (
+        SELECT tbl, key_type, layout, at, partdefid, @extschema@._snowflake_bound(key_type, at, layout) COLLATE "C" AS bound
+        FROM @extschema@._snowflake_growing_tables() JOIN pg_partitioned_table ON partrelid = tbl,
+            @extschema@.snowflake_layout_info(layout), @extschema@.snowflake_status,
+            LATERAL (SELECT clock_timestamp() + CASE key_type WHEN 'bigint' THEN clock_behind_ms + lead_ms ELSE 0 END
+                * interval '1 ms' OFFSET 0) AS steady (at)
+        WHERE key_type <> 'bigint' OR at >= starts_at AND at < ends_at
+    ), cover AS (
+        SELECT tbl, at, partdefid, is_covered, ends_at, coalesce(step, '1 day') AS step
+        FROM next_key LEFT JOIN LATERAL (
+            -- The partition that holds the next key, and those that follow it without a gap.
+            WITH ahead AS (
+                SELECT *, min(low COLLATE "C") OVER () AS start, lead(low) OVER (ORDER BY low COLLATE "C") AS following
+                FROM @extschema@._snowflake_partition_ranges(tbl, key_type) WHERE high > bound
+            )
+            SELECT true, to_time, CASE WHEN isfinite(from_time) AND isfinite(to_time) THEN to_time - from_time END
+            FROM (SELECT * FROM ahead WHERE start <= bound AND following IS DISTINCT FROM high
+                    ORDER BY low COLLATE "C" LIMIT 1) AS last,
+                @extschema@._snowflake_bound_time(key_type, low, layout) AS from_time,
+                @extschema@._snowflake_bound_time(key_type, high, layout) AS to_time
+        ) AS run (is_covered, ends_at, step) ON true
+    )
+    SELECT 'partitions', CASE WHEN is_covered OR partdefid <> 0 THEN 'warning' ELSE 'critical' END,
+        CASE WHEN is_covered THEN format('the partitions of %s end at %s', tbl, ends_at)
+            WHEN partdefid <> 0 THEN format('new rows of %s go to its default partition', tbl)
+            ELSE format('%s has no partition for its next key', tbl) END,
+        format('Schedule this, or run: SELECT %s.snowflake_create_partitions(%L, %L, %L, %L);', '@extschema@', tbl, start,
+            start + 7 * step, step)
+    FROM cover, LATERAL (SELECT coalesce(ends_at, date_trunc('day', at) + CASE partdefid WHEN 0 THEN '0' ELSE step END))
+        AS advice (start)
+    WHERE is_covered IS NULL OR ends_at < at + step;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_partition_findings() IS 'internal: the findings of the check partitions';
+
 -- sql/common/health.sql
 -- snowflake_health(): the library's checks, and those that read the catalogs.
 
@@ -1066,6 +1583,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         SELECT * FROM @extschema@._snowflake_key_findings()
         UNION ALL
         SELECT * FROM @extschema@._snowflake_grant_findings()
+        UNION ALL
+        SELECT * FROM @extschema@._snowflake_partition_findings()
     )
     SELECT * FROM @extschema@._snowflake_server_checks()
     UNION ALL
@@ -1077,6 +1596,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         ('column_width', 'every column with a snowflake default is wide enough'),
         ('key_overflow', 'no sequence of a column is over 75% used'),
         ('old_sequence', 'no snowflake key has an old sequence that still answers'),
+        ('partitions', 'every table that is partitioned by its key has partitions for over a step ahead'),
         ('grants', 'only superusers and the database''s owner can move the fence or the clock')
     ) AS checks (check_name, all_clear)
     LEFT JOIN finding USING (check_name)
@@ -1084,133 +1604,6 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
     SELECT 'stored_keys', * FROM @extschema@._snowflake_stored_keys_check();
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_health() IS 'checks of this server and database, with a cure for each finding';
-
--- sql/common/partitions/create.sql
--- Range partitions by the time inside a key.
-
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_bound(key_type text, at timestamptz, layout @extschema@.snowflake_layout)
-    RETURNS text LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN CASE key_type
-        WHEN 'uuid' THEN @extschema@.uuid_v7_min(at)::text
-        WHEN 'ulid' THEN @extschema@.ulid_min(at)::text
-        ELSE lpad(@extschema@.snowflake_make(at, 0::bigint, 0::bigint, layout)::text, 19, '0')
-    END;
-COMMENT ON FUNCTION @extschema@._snowflake_bound(text, timestamptz, @extschema@.snowflake_layout)
-    IS 'internal: the first key of a time, as text that sorts like the key';
-
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_partition_ranges(tbl regclass, key_type text)
-    RETURNS TABLE (part regclass, low text, high text) LANGUAGE sql STABLE STRICT
-    SET search_path = pg_catalog, pg_temp AS $$
-    SELECT c.oid::regclass, sortable[1], sortable[2]
-    FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid,
-        regexp_match(pg_get_expr(relpartbound, c.oid), '^FOR VALUES FROM \(''?(.*?)''?\) TO \(''?(.*?)''?\)$') AS bounds,
-        LATERAL (SELECT ARRAY(
-            SELECT CASE
-                WHEN bound = 'MAXVALUE' THEN '~'
-                WHEN bound = 'MINVALUE' OR starts_with(bound, '-') THEN ''
-                WHEN key_type = 'bigint' THEN lpad(bound, 19, '0')
-                ELSE bound
-            END FROM unnest(bounds) AS bound
-        )) AS converted (sortable)
-    WHERE inhparent = tbl AND bounds IS NOT NULL;
-$$;
-COMMENT ON FUNCTION @extschema@._snowflake_partition_ranges(regclass, text)
-    IS 'internal: the bounds of a table''s partitions, as text that sorts like the key';
-
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_step_times(from_time timestamptz, to_time timestamptz, step interval)
-    RETURNS timestamptz[] LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    most CONSTANT integer := 10000;
-    times timestamptz[] := ARRAY[from_time];
-    last timestamptz := from_time;
-BEGIN
-    PERFORM @extschema@._snowflake_require(isfinite(from_time) AND isfinite(to_time) AND from_time < to_time,
-        '22023'::text, format('there is no finite span from %s to %s', from_time, to_time),
-        'Give a from_time that lies before to_time.'::text);
-    WHILE last < to_time LOOP
-        IF cardinality(times) > most THEN
-            RAISE invalid_parameter_value USING MESSAGE = format('step %s would make over %s partitions', step, most),
-                HINT = 'Give a longer step or a shorter span.';
-        END IF;
-        -- From the start each time: adding a month to the last bound would drift after February.
-        times := times || (from_time + step * cardinality(times));
-        IF times[cardinality(times)] <= last THEN
-            RAISE invalid_parameter_value USING MESSAGE = format('step %s does not move forward', step),
-                HINT = 'Give a positive step, such as ''1 day''.';
-        END IF;
-        last := times[cardinality(times)];
-    END LOOP;
-    RETURN times;
-END
-$$;
-COMMENT ON FUNCTION @extschema@._snowflake_step_times(timestamptz, timestamptz, interval)
-    IS 'internal: the bounds of the steps that cover a span';
-
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_create_partitions(
-    tbl regclass, from_time timestamptz, to_time timestamptz, step interval,
-    layout @extschema@.snowflake_layout DEFAULT 'twitter'
-) RETURNS SETOF regclass LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    key_type text;
-    owner regrole;
-    times timestamptz[];
-    bounds text[];
-    name_format text;
-    gap record;
-    part text;
-BEGIN
-    PERFORM @extschema@._snowflake_require(num_nulls(tbl, from_time, to_time, step, layout) = 0, '22023'::text,
-        'no argument of snowflake_create_partitions() may be null'::text, 'Pass a value for each.'::text);
-    SELECT CASE @extschema@._snowflake_base_type(atttypid)
-            WHEN 'bigint'::regtype THEN 'bigint'
-            WHEN 'uuid'::regtype THEN 'uuid'
-            WHEN '@extschema@.ulid'::regtype THEN 'ulid'
-        END, relowner
-    INTO key_type, owner
-    FROM pg_partitioned_table JOIN pg_class c ON c.oid = partrelid
-    JOIN pg_attribute ON (attrelid, attnum) = (partrelid, partattrs[0])
-    WHERE partrelid = tbl AND partstrat = 'r' AND partnatts = 1;
-    PERFORM @extschema@._snowflake_require(key_type IS NOT NULL, '22023'::text,
-        format('%s is not partitioned by the range of one bigint, uuid or ulid column', tbl),
-        'Create it with PARTITION BY RANGE (id).'::text);
-    PERFORM @extschema@._snowflake_require_owner(tbl::oid);
-
-    times := @extschema@._snowflake_step_times(from_time, to_time, step);
-    bounds := ARRAY(SELECT @extschema@._snowflake_bound(key_type, at, layout) FROM unnest(times) AS at);
-    PERFORM @extschema@._snowflake_require(count(DISTINCT bound) = count(*), '22023'::text,
-        format('step %s is shorter than a tick of the key', step), 'Give a longer step.'::text)
-    FROM unnest(bounds) AS bound;
-    SELECT CASE WHEN bool_and(at::time = '00:00') THEN '"_p"YYYYMMDD' ELSE '"_p"YYYYMMDD_HH24MISS' END
-    INTO name_format FROM unnest(times) AS at;
-
-    -- Two calls at once must not both find the same gap.
-    EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
-    -- Cut the span at every step and at every existing bound; fill the pieces that lie in no partition.
-    FOR gap IN
-        WITH cut (bound, at, opens) AS (
-            SELECT bound, at, 0 FROM unnest(bounds, times) AS steps (bound, at)
-            UNION ALL
-            SELECT edge.bound, NULL, edge.opens FROM @extschema@._snowflake_partition_ranges(tbl, key_type),
-                LATERAL (VALUES (low, 1), (high, -1)) AS edge (bound, opens)
-        ), piece AS (
-            SELECT bound COLLATE "C" AS low, lead(bound) OVER in_order AS high,
-                max(max(at)) OVER in_order AS at, sum(sum(opens)) OVER in_order AS partitions
-            FROM cut GROUP BY bound WINDOW in_order AS (ORDER BY bound COLLATE "C")
-        )
-        SELECT * FROM piece WHERE partitions = 0 AND low >= bounds[1] AND low < bounds[cardinality(bounds)] ORDER BY low
-    LOOP
-        part := @extschema@._snowflake_name_beside(tbl::oid, to_char(gap.at, name_format));
-        EXECUTE format('CREATE TABLE %s PARTITION OF %s FOR VALUES FROM (%L) TO (%L)', part, tbl, gap.low, gap.high);
-        EXECUTE format('ALTER TABLE %s OWNER TO %s', part, owner);
-    END LOOP;
-
-    RETURN QUERY SELECT r.part FROM @extschema@._snowflake_partition_ranges(tbl, key_type) AS r
-        WHERE high COLLATE "C" > bounds[1] AND low COLLATE "C" < bounds[cardinality(bounds)] ORDER BY low COLLATE "C";
-END
-$$;
-COMMENT ON FUNCTION @extschema@.snowflake_create_partitions(
-    regclass, timestamptz, timestamptz, interval, @extschema@.snowflake_layout
-) IS 'creates the missing partitions for a span of time, and returns all that cover it';
 
 -- sql/common/migration/scope.sql
 -- What a migration touches.

@@ -7,6 +7,7 @@
 \ir native/latest.sql
 \ir native/gen_snowflake.sql
 \ir native/ulid_casts.sql
+\ir native/time_range.sql
 
 ALTER FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
     SUPPORT @extschema@._snowflake_copy_support;

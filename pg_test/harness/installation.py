@@ -15,6 +15,7 @@ class Installation:
         self.major = int(run([pg_config, "--version"]).split()[1].split(".")[0])
         self.scratch = private_folder(scratch)
         self.bin, self.lib, self.share = _folders(pg_config)
+        self.headers = run([pg_config, "--includedir-server"])
         # conda's programs cannot be moved, but those in our own prefixes are private already.
         if not self.bin.is_relative_to(CONDA_PREFIXES):
             self._relocate()

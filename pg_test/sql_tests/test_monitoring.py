@@ -18,6 +18,7 @@ def test_a_sound_server_has_no_findings(new_server):
         "column_width",
         "stored_keys",
         "grants",
+        "partitions",
         "key_overflow",
         "old_sequence",
     ]

@@ -3,6 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from harness import manual
+
 # For each type: the first key of a time, the last key of a time, and the decoder.
 KEYS = {
     "bigint": ("snowflake_min_id", "snowflake_max_id", "snowflake_time"),
@@ -161,3 +163,29 @@ def test_bounds_hold_their_tick_and_clamp(db):
     assert (low, high) == (1541815603606036480 >> 22 << 22, 1541815603606036480 | (1 << 22) - 1)
     assert db.row("SELECT snowflake_min_id('-infinity'), snowflake_min_id('1999-01-01')") == (0, 0)
     assert db.row("SELECT snowflake_max_id('infinity'), snowflake_max_id('2999-01-01')") == (2**63 - 1,) * 2
+
+
+def test_uuid_v7_within_leaves_out_other_versions(shared_server, db):
+    db.run("""
+        CREATE TABLE users (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), created_at timestamptz DEFAULT '2020-01-01');
+        CREATE TABLE posts (user_id uuid REFERENCES users ON UPDATE CASCADE);
+        INSERT INTO users SELECT FROM generate_series(1, 20000); INSERT INTO posts SELECT id FROM users LIMIT 5""")
+    shared_server.psql(manual.named("docs/time-queries.md", "v4-to-v7"), db.database)
+    db.run("INSERT INTO users SELECT FROM generate_series(1, 100); ANALYZE users")
+    assert db.value("SELECT count(*) FROM users WHERE id >= uuid_v7_min(now() - interval '1 hour')") > 19000
+    for span in ["now() - interval '1 hour', 'infinity'", "'-infinity', now() + interval '1 s'"]:
+        assert db.value(f"SELECT count(*) FROM users WHERE uuid_v7_within(id, {span})") == 100
+    assert "Index Cond" in db.plan("SELECT * FROM users WHERE uuid_v7_within(id, now() - interval '1 hour', now())")
+    shared_server.psql(manual.named("docs/time-queries.md", "rekey"), db.database)
+    assert db.value("SELECT count(*) FROM posts WHERE uuid_v7_within(user_id, '2020-01-01', '2020-01-02')") == 5
+    edges = """SELECT uuid_v7_within(uuid_v7_min(at), at, at + '1 ms'),
+        uuid_v7_within(uuid_v7_max(at), '-infinity', at),
+        uuid_v7_within(NULL, at, at), uuid_v7_within(uuid_v7(at), NULL, 'infinity'),
+        uuid_v7_within('01900000-0000-7000-c000-000000000000', '-infinity', 'infinity') FROM now() AS at"""
+    assert db.row(edges) == (True, False, None, None, False)
+
+
+def test_what_the_manual_says_is_refused(installation, db):
+    db.fails("22003", "SELECT snowflake_time(-1)")
+    virtual = "CREATE TABLE t (id bigint, at timestamptz GENERATED ALWAYS AS (snowflake_time(id)) VIRTUAL)"
+    db.fails("0A000" if installation.major >= 18 else "42601", virtual)

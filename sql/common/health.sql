@@ -60,6 +60,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         SELECT * FROM @extschema@._snowflake_key_findings()
         UNION ALL
         SELECT * FROM @extschema@._snowflake_grant_findings()
+        UNION ALL
+        SELECT * FROM @extschema@._snowflake_partition_findings()
     )
     SELECT * FROM @extschema@._snowflake_server_checks()
     UNION ALL
@@ -71,6 +73,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         ('column_width', 'every column with a snowflake default is wide enough'),
         ('key_overflow', 'no sequence of a column is over 75% used'),
         ('old_sequence', 'no snowflake key has an old sequence that still answers'),
+        ('partitions', 'every table that is partitioned by its key has partitions for over a step ahead'),
         ('grants', 'only superusers and the database''s owner can move the fence or the clock')
     ) AS checks (check_name, all_clear)
     LEFT JOIN finding USING (check_name)

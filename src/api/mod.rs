@@ -13,5 +13,6 @@ mod random;
 mod shard_hash;
 mod stored_keys;
 mod text_forms;
+mod time_range;
 mod ulid;
 mod uuids;

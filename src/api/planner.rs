@@ -1,6 +1,6 @@
 //! Support functions, which the planner calls.
 
-use crate::pg::planner::{copy_batching, row_estimate};
+use crate::pg::planner::{copy_batching, row_estimate, wrong_layout};
 use crate::pg::types::PlannerNode;
 use pgrx::pg_extern;
 
@@ -8,5 +8,6 @@ use pgrx::pg_extern;
 /// fail on a symbol that it lacks, but passes over a request that it does not know.
 #[pg_extern(sql = false)]
 fn snowflake_copy_support(request: PlannerNode) -> PlannerNode {
+    wrong_layout::check_decoder(&request);
     row_estimate::support(&request).unwrap_or_else(|| copy_batching::support(request))
 }

@@ -16,6 +16,7 @@ pub mod shard_set;
 mod sync;
 pub mod text;
 pub mod time;
+pub mod time_range;
 
 pub use error::{Error, Result};
 pub use layout::Layout;

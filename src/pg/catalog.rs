@@ -53,6 +53,43 @@ pub(super) fn c_function(oid: Oid) -> Option<CFunction> {
     }
 }
 
+pub(super) fn find_c_function(schema: Oid, name: &CStr, types: &[Oid]) -> Option<Oid> {
+    // SAFETY: the keys are those of this cache: a name, an oidvector and a schema.
+    let function = unsafe {
+        pg_sys::GetSysCacheOid(
+            pg_sys::SysCacheIdentifier::PROCNAMEARGSNSP as i32,
+            pg_sys::Anum_pg_proc_oid as pg_sys::AttrNumber,
+            name.as_ptr().into(),
+            pg_sys::buildoidvector(types.as_ptr(), types.len() as i32).into(),
+            schema.into(),
+            pg_sys::Datum::null(),
+        )
+    };
+    c_function(function).map(|_| function)
+}
+
+pub(super) fn may_execute(role: Oid, function: Oid) -> bool {
+    let right = pg_sys::ACL_EXECUTE as pg_sys::AclMode;
+    // SAFETY: a catalog look-up, inside a transaction.
+    unsafe {
+        #[cfg(feature = "pg15")]
+        let result = pg_sys::pg_proc_aclcheck(function, role, right);
+        #[cfg(not(feature = "pg15"))]
+        let result = pg_sys::object_aclcheck(pg_sys::ProcedureRelationId, function, role, right);
+        result == pg_sys::AclResult::ACLCHECK_OK
+    }
+}
+
+/// As `table.column`, in printable ASCII.
+pub(super) fn column_name(relation: Oid, column: i16) -> String {
+    // SAFETY: each result is null or a C string.
+    let names = unsafe {
+        [pg_sys::get_rel_name(relation), pg_sys::get_attname(relation, column, true)]
+            .map(|name| name.as_ref().map_or(c"", |it| CStr::from_ptr(it)))
+    };
+    names.map(|name| printable(&name.to_string_lossy(), 256)).join(".")
+}
+
 /// In printable ASCII; its number if it has been dropped.
 pub(super) fn database_name(database: Oid) -> String {
     // SAFETY: the result is null or a C string, which is read at once.

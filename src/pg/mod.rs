@@ -1,7 +1,7 @@
 //! All unsafe code and version switches. What this module exports is safe to call.
 //!
 //! Imports point down this list: `session`; `host`; `fence` and `worker`; `settings` and `shmem`;
-//! `planner`, `latest` and `stored_keys`; `types`; `server` and `catalog`; `report`.
+//! `planner`, `latest` and `stored_keys`; `types`; `server`, `catalog` and `subtransaction`; `report`.
 
 mod catalog;
 pub mod fence;
@@ -15,6 +15,7 @@ pub mod session;
 pub mod settings;
 mod shmem;
 pub mod stored_keys;
+mod subtransaction;
 pub mod types;
 pub mod worker;
 
@@ -41,6 +42,7 @@ pub extern "C-unwind" fn _PG_init() {
     // such as a cancel, if RUST_BACKTRACE is set. The hook is this library's alone.
     std::panic::set_hook(Box::new(|_| {}));
     settings::define();
+    planner::hooks::install();
     // SAFETY: a plain flag, which only this process writes.
     if unsafe { pg_sys::process_shared_preload_libraries_in_progress } {
         worker::register_at_startup();

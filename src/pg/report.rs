@@ -105,16 +105,21 @@ pub fn notify(notice: Notice) {
              server a shard that was not in use then.",
         ),
     };
-    let (report, level) = match warning_hint {
-        Some(hint) => (
-            ErrorReport::new(ERRCODE_WARNING, notice.to_string(), ORIGIN).set_hint(hint),
-            PgLogLevel::WARNING,
-        ),
-        None => (
-            ErrorReport::new(ERRCODE_SUCCESSFUL_COMPLETION, notice.to_string(), ORIGIN),
-            PgLogLevel::LOG,
-        ),
-    };
+    match warning_hint {
+        Some(hint) => warn(notice.to_string(), hint.into()),
+        None => {
+            let code = ERRCODE_SUCCESSFUL_COMPLETION;
+            send(ErrorReport::new(code, notice.to_string(), ORIGIN), PgLogLevel::LOG);
+        }
+    }
+}
+
+#[cold]
+pub(super) fn warn(message: String, hint: String) {
+    send(ErrorReport::new(ERRCODE_WARNING, message, ORIGIN).set_hint(hint), PgLogLevel::WARNING);
+}
+
+fn send(report: ErrorReport, level: PgLogLevel) {
     // SAFETY: this is HOLD_INTERRUPTS. A report ends by checking for a cancel, which would
     // otherwise jump over Rust frames.
     unsafe {

@@ -1,33 +1,5 @@
--- Range partitions by the time inside a key.
-
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_bound(key_type text, at timestamptz, layout @extschema@.snowflake_layout)
-    RETURNS text LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN CASE key_type
-        WHEN 'uuid' THEN @extschema@.uuid_v7_min(at)::text
-        WHEN 'ulid' THEN @extschema@.ulid_min(at)::text
-        ELSE lpad(@extschema@.snowflake_make(at, 0::bigint, 0::bigint, layout)::text, 19, '0')
-    END;
-COMMENT ON FUNCTION @extschema@._snowflake_bound(text, timestamptz, @extschema@.snowflake_layout)
-    IS 'internal: the first key of a time, as text that sorts like the key';
-
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_partition_ranges(tbl regclass, key_type text)
-    RETURNS TABLE (part regclass, low text, high text) LANGUAGE sql STABLE STRICT
-    SET search_path = pg_catalog, pg_temp AS $$
-    SELECT c.oid::regclass, sortable[1], sortable[2]
-    FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid,
-        regexp_match(pg_get_expr(relpartbound, c.oid), '^FOR VALUES FROM \(''?(.*?)''?\) TO \(''?(.*?)''?\)$') AS bounds,
-        LATERAL (SELECT ARRAY(
-            SELECT CASE
-                WHEN bound = 'MAXVALUE' THEN '~'
-                WHEN bound = 'MINVALUE' OR starts_with(bound, '-') THEN ''
-                WHEN key_type = 'bigint' THEN lpad(bound, 19, '0')
-                ELSE bound
-            END FROM unnest(bounds) AS bound
-        )) AS converted (sortable)
-    WHERE inhparent = tbl AND bounds IS NOT NULL;
-$$;
-COMMENT ON FUNCTION @extschema@._snowflake_partition_ranges(regclass, text)
-    IS 'internal: the bounds of a table''s partitions, as text that sorts like the key';
+-- Making partitions. CREATE TABLE ... PARTITION OF would lock the parent against everyone, so each is
+-- made apart and then attached.
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_step_times(from_time timestamptz, to_time timestamptz, step interval)
     RETURNS timestamptz[] LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -58,68 +30,122 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_step_times(timestamptz, timestamptz, interval)
     IS 'internal: the bounds of the steps that cover a span';
 
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_gaps(tbl regclass, key_type text, bounds text[])
+    RETURNS TABLE (low text, high text, step integer) LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    -- Cut the span at every step and at every existing bound; the gaps are the pieces that lie in no partition.
+    WITH cut (bound, step, opens) AS (
+        SELECT bound, step::integer, 0 FROM unnest(bounds) WITH ORDINALITY AS steps (bound, step)
+        UNION ALL
+        SELECT edge.bound, NULL, edge.opens FROM @extschema@._snowflake_partition_ranges(tbl, key_type),
+            LATERAL (VALUES (low, 1), (high, -1)) AS edge (bound, opens)
+    ), piece AS (
+        SELECT bound COLLATE "C" AS low, lead(bound) OVER in_order AS high,
+            max(max(step)) OVER in_order AS step, sum(sum(opens)) OVER in_order AS partitions
+        FROM cut GROUP BY bound WINDOW in_order AS (ORDER BY bound COLLATE "C")
+    )
+    SELECT low, high, step FROM piece WHERE partitions = 0 AND step < cardinality(bounds) ORDER BY low;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_gaps(regclass, text, text[])
+    IS 'internal: the parts of these steps that no partition covers';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_create_like_sql(tbl regclass, suffix text, OUT part text, OUT statements text[])
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT part, ARRAY[
+        format('CREATE TABLE %s (LIKE %s INCLUDING DEFAULTS INCLUDING CONSTRAINTS INCLUDING GENERATED INCLUDING STORAGE '
+            || 'INCLUDING COMPRESSION) %s %s', part, tbl, 'USING ' || quote_ident(amname), 'TABLESPACE ' || quote_ident(spcname)),
+        format('ALTER TABLE %s OWNER TO %s', part, relowner::regrole)]
+    FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam LEFT JOIN pg_tablespace t ON t.oid = reltablespace,
+        @extschema@._snowflake_name_beside(tbl::oid, suffix) AS part
+    WHERE c.oid = tbl;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_create_like_sql(regclass, text)
+    IS 'internal: a free name, and the statements that make a table of it as a partition would be';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_replica_identity_sql(tbl regclass, part regclass) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE %s REPLICA IDENTITY %s', part, kind)
+    FROM pg_class, LATERAL (SELECT CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' WHEN 'i' THEN (
+        SELECT 'USING INDEX ' || quote_ident(c.relname)
+        FROM pg_index own JOIN pg_class c ON c.oid = own.indexrelid JOIN pg_inherits ON inhrelid = c.oid
+        JOIN pg_index parent ON parent.indexrelid = inhparent
+        WHERE own.indrelid = part AND parent.indisreplident) END) AS chosen (kind)
+    WHERE oid = tbl AND kind IS NOT NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_replica_identity_sql(regclass, regclass)
+    IS 'internal: gives a partition its parent''s replica identity, which PostgreSQL does not';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_fill_gaps(tbl regclass, gaps json) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    gap record;
+    made record;
+    statement text;
+    holder text;
+BEGIN
+    FOR gap IN SELECT * FROM json_to_recordset(gaps) AS (low text, high text, suffix text) LOOP
+        made := @extschema@._snowflake_create_like_sql(tbl, gap.suffix);
+        FOREACH statement IN ARRAY made.statements LOOP
+            EXECUTE statement;
+        END LOOP;
+        EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%L) TO (%L)', tbl, made.part, gap.low, gap.high);
+        PERFORM @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_replica_identity_sql(%s::regclass, %L::regclass)',
+            '@extschema@', tbl::oid, made.part));
+    END LOOP;
+EXCEPTION WHEN check_violation THEN
+    GET STACKED DIAGNOSTICS holder = TABLE_NAME;
+    RAISE check_violation USING
+        MESSAGE = format('cannot make %s: the default partition %I holds rows that belong in it', made.part, holder),
+        HINT = 'Nothing was changed. Start at a later time, or move those rows: see "Rows in the default partition" in the manual.';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_fill_gaps(regclass, json)
+    IS 'internal: makes and attaches partitions, once the locks are taken';
+
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_create_partitions(
-    tbl regclass, from_time timestamptz, to_time timestamptz, step interval,
-    layout @extschema@.snowflake_layout DEFAULT 'twitter'
+    tbl regclass, from_time timestamptz, to_time timestamptz, step interval, layout @extschema@.snowflake_layout DEFAULT NULL
 ) RETURNS SETOF regclass LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    key_type text;
-    owner regrole;
+    key record;
     times timestamptz[];
     bounds text[];
     name_format text;
-    gap record;
-    part text;
+    gaps_sql text;
+    gaps json;
 BEGIN
-    PERFORM @extschema@._snowflake_require(num_nulls(tbl, from_time, to_time, step, layout) = 0, '22023'::text,
-        'no argument of snowflake_create_partitions() may be null'::text, 'Pass a value for each.'::text);
-    SELECT CASE @extschema@._snowflake_base_type(atttypid)
-            WHEN 'bigint'::regtype THEN 'bigint'
-            WHEN 'uuid'::regtype THEN 'uuid'
-            WHEN '@extschema@.ulid'::regtype THEN 'ulid'
-        END, relowner
-    INTO key_type, owner
-    FROM pg_partitioned_table JOIN pg_class c ON c.oid = partrelid
-    JOIN pg_attribute ON (attrelid, attnum) = (partrelid, partattrs[0])
-    WHERE partrelid = tbl AND partstrat = 'r' AND partnatts = 1;
-    PERFORM @extschema@._snowflake_require(key_type IS NOT NULL, '22023'::text,
-        format('%s is not partitioned by the range of one bigint, uuid or ulid column', tbl),
-        'Create it with PARTITION BY RANGE (id).'::text);
+    PERFORM @extschema@._snowflake_require(num_nulls(tbl, from_time, to_time, step) = 0, '22023'::text,
+        'only the layout of snowflake_create_partitions() may be null'::text, 'Pass a value for each other argument.'::text);
+    key := @extschema@._snowflake_partition_key(tbl, layout);
     PERFORM @extschema@._snowflake_require_owner(tbl::oid);
 
     times := @extschema@._snowflake_step_times(from_time, to_time, step);
-    bounds := ARRAY(SELECT @extschema@._snowflake_bound(key_type, at, layout) FROM unnest(times) AS at);
+    bounds := ARRAY(SELECT @extschema@._snowflake_bound(key.key_type, at, key.layout) FROM unnest(times) AS at);
     PERFORM @extschema@._snowflake_require(count(DISTINCT bound) = count(*), '22023'::text,
         format('step %s is shorter than a tick of the key', step), 'Give a longer step.'::text)
     FROM unnest(bounds) AS bound;
     SELECT CASE WHEN bool_and(at::time = '00:00') THEN '"_p"YYYYMMDD' ELSE '"_p"YYYYMMDD_HH24MISS' END
     INTO name_format FROM unnest(times) AS at;
+    gaps_sql := format($query$
+        SELECT json_agg(gap)::text FROM (SELECT low, high, (%L::text[])[step] AS suffix
+            FROM %s._snowflake_gaps(%s::regclass, %L::text, %L::text[])) AS gap$query$,
+        ARRAY(SELECT to_char(at, name_format) FROM unnest(times) AS at), '@extschema@', tbl::oid, key.key_type, bounds);
 
-    -- Two calls at once must not both find the same gap.
+    -- Two calls at once must not both find the same gap. This mode stops no reader or writer.
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
-    -- Cut the span at every step and at every existing bound; fill the pieces that lie in no partition.
-    FOR gap IN
-        WITH cut (bound, at, opens) AS (
-            SELECT bound, at, 0 FROM unnest(bounds, times) AS steps (bound, at)
-            UNION ALL
-            SELECT edge.bound, NULL, edge.opens FROM @extschema@._snowflake_partition_ranges(tbl, key_type),
-                LATERAL (VALUES (low, 1), (high, -1)) AS edge (bound, opens)
-        ), piece AS (
-            SELECT bound COLLATE "C" AS low, lead(bound) OVER in_order AS high,
-                max(max(at)) OVER in_order AS at, sum(sum(opens)) OVER in_order AS partitions
-            FROM cut GROUP BY bound WINDOW in_order AS (ORDER BY bound COLLATE "C")
-        )
-        SELECT * FROM piece WHERE partitions = 0 AND low >= bounds[1] AND low < bounds[cardinality(bounds)] ORDER BY low
-    LOOP
-        part := @extschema@._snowflake_name_beside(tbl::oid, to_char(gap.at, name_format));
-        EXECUTE format('CREATE TABLE %s PARTITION OF %s FOR VALUES FROM (%L) TO (%L)', part, tbl, gap.low, gap.high);
-        EXECUTE format('ALTER TABLE %s OWNER TO %s', part, owner);
-    END LOOP;
+    gaps := @extschema@._snowflake_ask(gaps_sql);
+    IF gaps IS NOT NULL THEN
+        PERFORM @extschema@._snowflake_with_locks(
+            format('SELECT %s._snowflake_partition_neighbours(%s::regclass)::text', '@extschema@', tbl::oid),
+            (SELECT CASE partdefid WHEN 0 THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END
+             FROM pg_partitioned_table WHERE partrelid = tbl), interval '100 ms',
+            format('SELECT %s._snowflake_fill_gaps(%s::regclass, %L::json)', '@extschema@', tbl::oid, gaps));
+    END IF;
 
-    RETURN QUERY SELECT r.part FROM @extschema@._snowflake_partition_ranges(tbl, key_type) AS r
-        WHERE high COLLATE "C" > bounds[1] AND low COLLATE "C" < bounds[cardinality(bounds)] ORDER BY low COLLATE "C";
+    RETURN QUERY SELECT unnest(@extschema@._snowflake_ask(format($query$
+        SELECT array_agg(part::oid ORDER BY low COLLATE "C")::text FROM %s._snowflake_partition_ranges(%s::regclass, %L::text)
+        WHERE high COLLATE "C" > %L AND low COLLATE "C" < %L$query$,
+        '@extschema@', tbl::oid, key.key_type, bounds[1], bounds[cardinality(bounds)]))::oid[])::regclass;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_create_partitions(
-    regclass, timestamptz, timestamptz, interval, @extschema@.snowflake_layout
-) IS 'creates the missing partitions for a span of time, and returns all that cover it';
+COMMENT ON FUNCTION @extschema@.snowflake_create_partitions(regclass, timestamptz, timestamptz, interval,
+    @extschema@.snowflake_layout)
+    IS 'creates the missing partitions for a span of time, and returns all that cover it';

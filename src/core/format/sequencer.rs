@@ -22,6 +22,11 @@ impl Millisecond {
         }
     }
 
+    /// The nearest time that fits.
+    pub fn clamped(unix_ms: i64) -> Self {
+        Self(unix_ms.clamp(0, END_MS - 1) as u64)
+    }
+
     #[inline]
     pub fn get(self) -> u64 {
         self.0

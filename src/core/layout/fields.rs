@@ -69,6 +69,12 @@ impl Layout {
         self.first_id_at(time_ms) | ones(self.time_shift())
     }
 
+    /// Whether the two read the same time, shard and sequence out of an ID.
+    pub fn packs_like(&self, other: &Layout) -> bool {
+        *self
+            == Layout { datacenter_bits: self.datacenter_bits, time_bits: self.time_bits, ..*other }
+    }
+
     /// A shard's datacenter and worker, if the layout splits it.
     pub fn split_shard(&self, shard: i64) -> Option<(i64, i64)> {
         let worker_bits = self.worker_bits()?;

@@ -14,10 +14,11 @@
 //! argument keeps it out of the reach of SQL.
 
 use super::nodes::{list_nodes, node_as};
-use crate::pg::catalog::c_function;
+use crate::pg::catalog::{c_function, find_c_function, may_execute};
 use crate::pg::types::PlannerNode;
 use pgrx::pg_sys::{self, CoercionForm, Const, Datum, FuncExpr, Node, NodeTag, Oid};
 use pgrx::{PgBox, pg_sys::SupportRequestSimplify};
+use std::ffi::CString;
 use std::ptr::null_mut;
 
 pub fn support(request: PlannerNode) -> PlannerNode {
@@ -40,50 +41,24 @@ unsafe fn simplify(request: *mut Node) -> Option<*mut Node> {
         let call = &*request.fcall;
         let is_value =
             |it| node_as::<Const>(it, NodeTag::T_Const).is_some_and(|it| !it.constisnull);
-        if !list_nodes(call.args).into_iter().all(is_value) {
+        if !list_nodes(call.args).all(is_value) {
             return None;
         }
         let twin = find_twin(call.funcid)?;
         // The executor checks only the functions that it sees.
         let functions = [call.funcid, twin, Oid::from(pg_sys::F_NEXTVAL)];
-        functions.into_iter().all(may_execute).then(|| rewrite(call, twin))
+        functions
+            .into_iter()
+            .all(|it| may_execute(pg_sys::GetUserId(), it))
+            .then(|| rewrite(call, twin))
     }
 }
 
 fn find_twin(original: Oid) -> Option<Oid> {
     let mut function = c_function(original)?;
     function.argument_types.push(pg_sys::INTERNALOID);
-    let name = [b"_", &function.name[..], b"_for_copy\0"].concat();
-    let types = &function.argument_types;
-    // SAFETY: the keys are those of this cache: a name, an oidvector and a schema.
-    let twin = unsafe {
-        pg_sys::GetSysCacheOid(
-            pg_sys::SysCacheIdentifier::PROCNAMEARGSNSP as i32,
-            pg_sys::Anum_pg_proc_oid as pg_sys::AttrNumber,
-            name.as_ptr().into(),
-            pg_sys::buildoidvector(types.as_ptr(), types.len() as i32).into(),
-            function.schema.into(),
-            Datum::null(),
-        )
-    };
-    (twin != Oid::INVALID).then_some(twin)
-}
-
-fn may_execute(function: Oid) -> bool {
-    let right = pg_sys::ACL_EXECUTE as pg_sys::AclMode;
-    // SAFETY: a catalog look-up, inside a transaction.
-    unsafe {
-        #[cfg(feature = "pg15")]
-        let result = pg_sys::pg_proc_aclcheck(function, pg_sys::GetUserId(), right);
-        #[cfg(not(feature = "pg15"))]
-        let result = pg_sys::object_aclcheck(
-            pg_sys::ProcedureRelationId,
-            function,
-            pg_sys::GetUserId(),
-            right,
-        );
-        result == pg_sys::AclResult::ACLCHECK_OK
-    }
+    let name = CString::new([b"_", &function.name[..], b"_for_copy"].concat()).ok()?;
+    find_c_function(function.schema, &name, &function.argument_types)
 }
 
 /// # Safety

@@ -1,12 +1,13 @@
 //! Finds the layouts that a column default issues IDs in, without running any user's code.
 
-use super::nodes::{list_nodes, node_as};
+use super::nodes::{layout_in, list_nodes, node_as};
 use crate::pg::catalog::c_function;
+use crate::pg::subtransaction::or_none;
 use crate::pg::types::NodeTree;
 use pgrx::pg_guard;
-use pgrx::pg_sys::{self, CoerceViaIO, Const, FuncExpr, NamedArgExpr, Node, NodeTag, Oid, OpExpr};
+use pgrx::pg_sys::{self, CoerceViaIO, FuncExpr, NamedArgExpr, Node, NodeTag, Oid, OpExpr};
 use snowflake_id_core::Layout;
-use snowflake_id_core::layout::{StoredLayout, TWITTER};
+use snowflake_id_core::layout::TWITTER;
 use std::ffi::c_void;
 
 const ISSUERS: [&[u8]; 3] = [b"snowflake_nextval", b"gen_snowflake", b"snowflake_nextval_for"];
@@ -15,18 +16,49 @@ const MAX_LAYOUTS: usize = 64;
 
 /// The layout of each call that issues snowflakes, once; None for those that are not constants.
 pub fn issued_layouts(default: NodeTree) -> Vec<Option<Layout>> {
-    let mut layouts: Vec<Option<Layout>> = Vec::new();
-    // SAFETY: the text is a node tree from a catalog, and the walker gets the context it expects.
+    // SAFETY: the text is a node tree from a catalog.
     unsafe {
         let tree = pg_sys::stringToNode(pg_sys::text_to_cstring(default.0.cast_mut_ptr()));
-        collect_layouts(tree.cast(), (&raw mut layouts).cast());
+        search(tree.cast(), constant_layout)
     }
-    layouts
+}
+
+/// The one layout of a column's default. Unlike the above, it raises no error for an invalid one.
+///
+/// # Safety
+/// The caller holds a lock on the relation, which has this column.
+pub(super) unsafe fn column_layout(relation: Oid, column: i16) -> Option<Layout> {
+    // SAFETY: as the caller promised.
+    unsafe {
+        let table = pg_sys::RelationIdGetRelation(relation);
+        let default = pg_sys::build_column_default(table.as_mut()?, column.into());
+        pg_sys::RelationClose(table);
+        match search(default, |it| layout_in(it).or_else(|| or_none(|| constant_layout(it))))[..] {
+            [layout] => layout,
+            _ => None,
+        }
+    }
+}
+
+type ReadLayout = unsafe fn(*mut Node) -> Option<Layout>;
+
+struct Search {
+    read: ReadLayout,
+    found: Vec<Option<Layout>>,
+}
+
+/// # Safety
+/// `default` is null or an expression.
+unsafe fn search(default: *mut Node, read: ReadLayout) -> Vec<Option<Layout>> {
+    let mut search = Search { read, found: Vec::new() };
+    // SAFETY: the walker gets the context that it expects.
+    unsafe { collect_layouts(default, (&raw mut search).cast()) };
+    search.found
 }
 
 #[pg_guard]
-unsafe extern "C-unwind" fn collect_layouts(node: *mut Node, layouts: *mut c_void) -> bool {
-    // SAFETY: `node` is null or an expression, and `layouts` is the vector of `issued_layouts`.
+unsafe extern "C-unwind" fn collect_layouts(node: *mut Node, search: *mut c_void) -> bool {
+    // SAFETY: `node` is null or an expression, and `search` is a `Search`.
     unsafe {
         if let Some(call) = node_as::<FuncExpr>(node, NodeTag::T_FuncExpr)
             && let Some(function) = c_function(call.funcid)
@@ -34,17 +66,17 @@ unsafe extern "C-unwind" fn collect_layouts(node: *mut Node, layouts: *mut c_voi
         {
             let is_layout =
                 |it: &*mut Node| function.argument_types.last() == Some(&pg_sys::exprType(*it));
-            let layout = match list_nodes(call.args).into_iter().find(is_layout) {
-                Some(argument) => constant_layout(argument),
+            let Search { read, found } = &mut *search.cast();
+            let layout = match list_nodes(call.args).find(is_layout) {
+                Some(argument) => read(argument),
                 None => Some(TWITTER),
             };
-            let found = &mut *layouts.cast::<Vec<Option<Layout>>>();
             let layout = layout.filter(|_| found.len() < MAX_LAYOUTS);
             if !found.contains(&layout) {
                 found.push(layout);
             }
         }
-        pg_sys::expression_tree_walker(node, Some(collect_layouts), layouts)
+        pg_sys::expression_tree_walker(node, Some(collect_layouts), search)
     }
 }
 
@@ -60,9 +92,7 @@ unsafe fn constant_layout(mut argument: *mut Node) -> Option<Layout> {
         if may_run_user_code(argument, (&raw mut layout_type).cast()) {
             return None;
         }
-        let folded = pg_sys::expression_planner(argument.cast());
-        let constant = node_as::<Const>(folded.cast(), NodeTag::T_Const)?;
-        (!constant.constisnull).then(|| StoredLayout(*constant.constvalue.cast_mut_ptr()).into())
+        layout_in(pg_sys::expression_planner(argument.cast()).cast())
     }
 }
 

@@ -10,7 +10,7 @@ pub fn support(request: &PlannerNode) -> Option<PlannerNode> {
     unsafe {
         let rows = node_as::<SupportRequestRows>(request.0, NodeTag::T_SupportRequestRows)?;
         let call = node_as::<FuncExpr>(rows.node, NodeTag::T_FuncExpr)?;
-        let mut count = *list_nodes(call.args).first()?;
+        let mut count = list_nodes(call.args).next()?;
         if !rows.root.is_null() {
             count = pg_sys::estimate_expression_value(rows.root, count);
         }

@@ -14,7 +14,7 @@ pub use keys::{MacAddr, SqlLayout, SqlUlid, SqlUuid};
 pub use row::Row;
 pub use soft_errors::SoftErrors;
 pub use text::{CInput, COutput, Text, Wire};
-pub use timestamp::Timestamp;
+pub use timestamp::{LocalDate, LocalTime, Timestamp};
 
 use abi::argument;
 use pgrx::pg_sys::{Datum, Node};

@@ -1,7 +1,7 @@
 //! A `timestamptz`, over its whole range and with its infinities.
 
 use super::abi::{argument, result};
-use pgrx::pg_sys::Datum;
+use pgrx::pg_sys::{self, Datum};
 use snowflake_id_core::Error;
 use snowflake_id_core::time::Utc;
 use std::ops::Range;
@@ -11,6 +11,22 @@ use std::ops::Range;
 pub struct Timestamp(i64);
 argument!(Timestamp, |datum| Timestamp(datum.value() as i64));
 result!(Timestamp, "timestamptz", |Timestamp(us)| Datum::from(us));
+
+/// A `timestamp` or a `date`, as the instant that a comparison takes it for: in the session's time
+/// zone, and an infinity where that is out of range.
+pub struct LocalTime(pub Timestamp);
+argument!(LocalTime, |datum| LocalTime(Timestamp(pg_sys::timestamp2timestamptz_opt_overflow(
+    datum.value() as i64,
+    &mut 0
+))));
+
+pub struct LocalDate(pub Timestamp);
+argument!(LocalDate, |datum| LocalDate(Timestamp(pg_sys::date2timestamptz_opt_overflow(
+    datum.value() as i32,
+    &mut 0
+))));
+pgrx::impl_sql_translatable!(LocalTime, arg_only = "timestamp");
+pgrx::impl_sql_translatable!(LocalDate, arg_only = "date");
 
 impl Timestamp {
     const EPOCH_MS: i64 = 946_684_800_000;
@@ -24,6 +40,11 @@ impl Timestamp {
             i64::MIN | i64::MAX => self.0,
             us => us.div_euclid(1000) + Self::EPOCH_MS,
         }
+    }
+
+    /// The microsecond before; an infinity stays.
+    pub fn previous(self) -> Self {
+        Self(if self.0 == i64::MAX { self.0 } else { self.0.saturating_sub(1) })
     }
 
     #[inline]

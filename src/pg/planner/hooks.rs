@@ -1,0 +1,61 @@
+//! The planner's hooks. Each calls the one that it replaced.
+//!
+//! They need no preloading: a decoder's support function loads the library while the query is
+//! simplified, which is before either hook is due.
+
+use super::{time_range, wrong_layout};
+use crate::pg::local::BackendLocal;
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, Oid, PlannerInfo, RelOptInfo, ffi::pg_guard_ffi_boundary};
+use std::cell::Cell;
+
+static NEXT_INFO: BackendLocal<Cell<pg_sys::get_relation_info_hook_type>> =
+    BackendLocal::new(Cell::new(None));
+static NEXT_STATS: BackendLocal<Cell<pg_sys::get_relation_stats_hook_type>> =
+    BackendLocal::new(Cell::new(None));
+
+pub(in crate::pg) fn install() {
+    // SAFETY: only this process's one thread uses these variables.
+    unsafe {
+        NEXT_INFO.set(pg_sys::get_relation_info_hook);
+        NEXT_STATS.set(pg_sys::get_relation_stats_hook);
+        pg_sys::get_relation_info_hook = Some(on_table);
+        pg_sys::get_relation_stats_hook = Some(on_statistics);
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn on_table(
+    root: *mut PlannerInfo,
+    relation: Oid,
+    has_children: bool,
+    table: *mut RelOptInfo,
+) {
+    // SAFETY: the planner passes live structs. It builds the tables that a query names before it
+    // hands out the clauses, and their partitions afterwards.
+    unsafe {
+        if let Some(next) = NEXT_INFO.get() {
+            pg_guard_ffi_boundary(|| next(root, relation, has_children, table));
+        }
+        if (*table).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
+            time_range::each_clause_list((*(*root).parse).jointree.cast(), &mut |clauses| {
+                wrong_layout::check_bounds(&*root, &*table, *clauses);
+                time_range::derive(root, &*table, clauses);
+            });
+        }
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn on_statistics(
+    root: *mut PlannerInfo,
+    entry: *mut pg_sys::RangeTblEntry,
+    column: pg_sys::AttrNumber,
+    data: *mut pg_sys::VariableStatData,
+) -> bool {
+    // SAFETY: the planner passes live structs.
+    unsafe {
+        time_range::leave_filters_out(&*root, entry);
+        NEXT_STATS.get().is_some_and(|it| pg_guard_ffi_boundary(|| it(root, entry, column, data)))
+    }
+}
