@@ -3,7 +3,7 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .NOTPARALLEL:
-.PHONY: all install uninstall package demo psql upgrade-script lint clean
+.PHONY: all install uninstall package sql-edition demo psql upgrade-script lint clean
 .PHONY: test test-core test-server test-sql test-upgrade test-clients test-package soak bench bench-index bench-online
 
 # Installing goes by the pg_config on the PATH; the throwaway servers by one that is found or installed.
@@ -26,6 +26,9 @@ uninstall:
 package:
 	@scripts/package "$(found)"
 
+sql-edition:
+	@scripts/build-sql-edition
+
 upgrade-script:
 	scripts/join-sql upgrade >sql/snowflake_id--0.1.0--0.2.0.sql
 
@@ -39,7 +42,7 @@ test-server:
 	@scripts/setup build test
 	@# The pg_upgrade test needs both; without them it fails by itself, and the others still run.
 	@for major in 15 18; do config=$$(scripts/find-postgres $$major) && scripts/build "$$config" >/dev/null || true; done
-	@$(prepared) $(pytest) pg_test/faults pg_test/leases pg_test/sql_tests
+	@$(prepared) $(pytest) pg_test/faults pg_test/leases pg_test/sql_tests pg_test/sql_edition
 
 test-core:
 	@scripts/setup build
@@ -48,7 +51,7 @@ test-core:
 
 test-sql:
 	@scripts/setup build
-	@$(prepared) $(pytest) pg_test/sql_tests
+	@$(prepared) $(pytest) pg_test/sql_tests pg_test/sql_edition
 
 # One test at a time: they replace files in an installation that conda's servers share.
 test-upgrade:

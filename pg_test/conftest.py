@@ -3,12 +3,24 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness import sql_edition
 from harness.etcd import Etcd
 from harness.installation import Installation
 from harness.server import Server
 from harness.system import scratch_folder
 
 names = itertools.count()
+
+
+def pytest_generate_tests(metafunc):
+    marked = metafunc.definition.get_closest_marker
+    if marked("both_editions") and not marked("native_only") and "edition" in metafunc.fixturenames:
+        metafunc.parametrize("edition", ["native", "sql"])
+
+
+@pytest.fixture
+def edition():
+    return "native"
 
 
 @pytest.fixture(scope="session")
@@ -33,12 +45,25 @@ def shared_server(installation):
     assert "terminated by signal" not in log
 
 
+@pytest.fixture(scope="session")
+def sql_template(shared_server):
+    shared_server.psql("CREATE DATABASE with_sql_edition")
+    sql_edition.install(shared_server, "with_sql_edition", shard=None)
+    return "with_sql_edition"
+
+
 @pytest.fixture
-def db(shared_server):
-    """A superuser's session in a new database that has the extension."""
+def db(request, shared_server, edition):
+    """A superuser's session in a new database that has snowflake_id."""
     name = f"test_{next(names)}"
-    session = shared_server.new_database(name)
-    session.database = name
+    if edition == "native":
+        session = shared_server.new_database(name)
+    else:
+        shared_server.psql(f"CREATE DATABASE {name} TEMPLATE {request.getfixturevalue('sql_template')}")
+        sql_edition.hand_over(shared_server, name).close()
+        session = shared_server.connect(name)
+        session.run("SELECT snowflake_set_shard(37)")
+    session.database, session.edition = name, edition
     yield session
     session.close()
     shared_server.psql(f"DROP DATABASE {name} WITH (FORCE)")
@@ -57,7 +82,7 @@ def new_role(db):
 
 
 @pytest.fixture
-def new_server(installation):
+def new_server(installation, edition):
     """Makes servers of the test's own. `clock` is an offset in seconds; other keywords are our settings."""
     servers = []
 
@@ -66,8 +91,10 @@ def new_server(installation):
         server.set(shard_id=shard_id, **settings)
         if clock is not None:
             server.set_clock(clock)
-        if start:
+        if start and edition == "native":
             server.start().psql("CREATE EXTENSION snowflake_id")
+        elif start:
+            sql_edition.install(server.start(), shard=shard_id)
         return server
 
     yield make

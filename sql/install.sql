@@ -18,7 +18,7 @@
 \ir native/column_type.sql
 \ir native/defaults.sql
 \ir native/stored_keys.sql
-\ir native/latest.sql
+\ir native/edition.sql
 \ir native/backfill_start.sql
 \ir native/ledger.sql
 \ir native/backfill.sql
@@ -27,6 +27,7 @@
 -- What is written in SQL alone. These files can run again, which is how an upgrade brings them up to date.
 \ir common/helpers.sql
 \ir common/locks.sql
+\ir common/stored_keys.sql
 \ir common/keys.sql
 \ir common/grants.sql
 \ir common/uuid_within.sql

@@ -48,36 +48,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_default_layouts(oid, smallint)
     IS 'internal: the layouts that a column''s default, or else its domain''s, issues IDs in';
 
-CREATE FUNCTION @extschema@._snowflake_key_columns()
-    RETURNS TABLE (tbl regclass, number smallint, col name, layout @extschema@.snowflake_layout, uses_own_shard boolean)
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    WITH caller AS (
-        SELECT classid, objid, bool_or(proname <> 'snowflake_nextval_for') AS uses_own_shard
-        FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
-        WHERE proname IN ('snowflake_nextval', 'gen_snowflake', 'snowflake_nextval_for') GROUP BY classid, objid
-    ), defaulted AS (
-        SELECT adrelid AS relation, adnum AS number, uses_own_shard
-        FROM caller JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)
-        UNION ALL
-        SELECT attrelid, attnum, uses_own_shard
-        FROM caller JOIN pg_attribute ON (classid, objid) = ('pg_type'::regclass, atttypid) WHERE NOT atthasdef
-    ), visible AS MATERIALIZED (
-        SELECT defaulted.*, attname FROM defaulted JOIN pg_class c ON c.oid = relation
-        JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
-        WHERE relkind IN ('r', 'p', 'f', 'v') AND (atthasdef OR relkind <> 'v') AND NOT pg_is_other_temp_schema(relnamespace)
-    ), keyed AS MATERIALIZED (
-        SELECT *, layout::text AS spelling FROM visible, @extschema@._snowflake_default_layouts(relation, number) AS layout
-    )
-    SELECT relation::regclass, number, attname, layout, uses_own_shard FROM keyed
-    -- A thousand partitions with their parent's default count as one column.
-    WHERE (relation, attname, coalesce(spelling, '')) NOT IN (
-        SELECT inhrelid, attname, coalesce(spelling, '') FROM keyed JOIN pg_inherits ON inhparent = relation);
-$$;
-COMMENT ON FUNCTION @extschema@._snowflake_key_columns()
-    IS 'internal: the columns whose defaults issue snowflakes, but for other sessions'' temporary tables';
-
 -- sql/native/stored_keys.sql
--- Stored keys that the generator has yet to pass, as after a switch by logical replication.
+-- Finding a table's highest recent key.
 
 CREATE FUNCTION @extschema@._snowflake_recent_keys(
     tbl oid, number smallint, layout @extschema@.snowflake_layout, since timestamptz, waits_for_locks boolean
@@ -86,79 +58,42 @@ CREATE FUNCTION @extschema@._snowflake_recent_keys(
 COMMENT ON FUNCTION @extschema@._snowflake_recent_keys(oid, smallint, @extschema@.snowflake_layout, timestamptz, boolean)
     IS 'internal: the highest recent key of this server''s shards in a table and in each descendant, by index';
 
-CREATE FUNCTION @extschema@._snowflake_stored_keys(waits_for_locks boolean)
-    RETURNS TABLE (place text, layout @extschema@.snowflake_layout, highest bigint, is_ahead boolean, passed_over text)
-    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    WITH key_column AS MATERIALIZED (
-        SELECT * FROM @extschema@._snowflake_key_columns()
-    )
-    SELECT format('%s.%I', found.relation::regclass, col), layout, highest, is_ahead, passed_over
-    FROM key_column, @extschema@._snowflake_recent_keys(tbl::oid, number, layout, now(), waits_for_locks) AS found
-    UNION
-    SELECT format('%s.%I', tbl, col), NULL, NULL, false, 'its layout is not a constant'
-    FROM key_column WHERE layout IS NULL;
+-- sql/native/edition.sql
+-- What common/ asks of each edition. portable/edition.sql has the SQL edition's answers.
+
+CREATE FUNCTION @extschema@._snowflake_routines() RETURNS SETOF oid LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT objid FROM pg_extension e JOIN pg_depend ON (refclassid, refobjid) = ('pg_extension'::regclass, e.oid)
+    WHERE (extname, deptype, classid) = ('snowflake_id', 'e', 'pg_proc'::regclass);
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_stored_keys(boolean)
-    IS 'internal: the recent keys of all snowflake columns, and the columns that could not be read';
+COMMENT ON FUNCTION @extschema@._snowflake_routines IS
+    'internal: the functions and procedures of snowflake_id';
 
-CREATE FUNCTION @extschema@._snowflake_stored_keys_check(OUT status text, OUT detail text, OUT hint text)
-    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    ahead text;
-    unread text;
-BEGIN
-    SELECT @extschema@._snowflake_listing('Keys of this server''s shards lie above the next ID'::text,
-            array_agg(format('%s holds %s', place, highest) ORDER BY place) FILTER (WHERE is_ahead)),
-        @extschema@._snowflake_listing('Passed over'::text,
-            array_agg(format('%s (%s)', place, passed_over) ORDER BY place) FILTER (WHERE passed_over IS NOT NULL))
-    INTO ahead, unread FROM @extschema@._snowflake_stored_keys(false);
-    status := CASE WHEN ahead IS NULL THEN 'ok' ELSE 'critical' END;
-    detail := concat_ws(' ', coalesce(ahead, 'No key that was read lies above the next ID.'), unread);
-    IF ahead IS NOT NULL THEN
-        hint := format('Inserts may hit duplicate keys. As a superuser, run: SELECT %s.snowflake_catch_up();', '@extschema@');
-    END IF;
-EXCEPTION WHEN undefined_function THEN
-    -- A monitoring session may outlive an upgrade, and must not fail for it.
-    status := 'ok';
-    detail := 'All columns were passed over: this session still runs an older library.';
-    hint := 'Reconnect.';
-END
+CREATE FUNCTION @extschema@._snowflake_sequences() RETURNS TABLE (sequence regclass) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT to_regclass('@extschema@.snowflake_fence');
 $$;
-COMMENT ON FUNCTION @extschema@._snowflake_stored_keys_check() IS 'internal: the stored_keys row of snowflake_health()';
+COMMENT ON FUNCTION @extschema@._snowflake_sequences IS
+    'internal: the sequences that the generator trusts';
 
-CREATE FUNCTION @extschema@.snowflake_catch_up() RETURNS void
-    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    key record;
-    any_layout CONSTANT @extschema@.snowflake_layout := 'mastodon';
-BEGIN
-    -- Without its shard, the server would find none of its keys. This also waits for a lease.
-    PERFORM @extschema@._snowflake_require(status <> 'critical', '55000'::text, detail, hint)
-    FROM @extschema@._snowflake_server_checks() WHERE check_name = 'shard';
-    -- Keys from before now need no search: a fence past this moment covers them all.
-    PERFORM @extschema@.snowflake_advance(greatest(@extschema@.snowflake_min_id(now(), any_layout) - 1, 0), any_layout);
-    FOR key IN SELECT * FROM @extschema@._snowflake_stored_keys(true) ORDER BY place LOOP
-        IF key.passed_over IS NOT NULL THEN
-            RAISE WARNING USING MESSAGE = format('passed over %s: %s', key.place, key.passed_over),
-                HINT = 'Find its highest key yourself, and give that to snowflake_advance().';
-            CONTINUE;
-        END IF;
-        BEGIN
-            PERFORM @extschema@.snowflake_advance(key.highest, key.layout);
-        EXCEPTION WHEN invalid_parameter_value THEN
-            RAISE invalid_parameter_value USING MESSAGE = format('%s holds %s: %s', key.place, key.highest, SQLERRM),
-                HINT = 'Check the clock, and that the layout in the column''s default is the one that made this key.';
-        END;
-    END LOOP;
-END
-$$;
-COMMENT ON FUNCTION @extschema@.snowflake_catch_up()
-    IS 'makes every later ID sort after the keys of this server''s shards that this database holds';
-REVOKE ALL ON FUNCTION @extschema@.snowflake_catch_up() FROM PUBLIC;
+CREATE FUNCTION @extschema@._snowflake_admin() RETURNS text LANGUAGE sql IMMUTABLE RETURN 'a superuser';
+COMMENT ON FUNCTION @extschema@._snowflake_admin IS
+    'internal: who may set the shard and move the fence';
 
--- sql/native/latest.sql
--- What SQL alone cannot do under REPEATABLE READ: see what others have committed since the transaction began.
+CREATE FUNCTION @extschema@._snowflake_shard_source() RETURNS text LANGUAGE sql IMMUTABLE
+    RETURN 'snowflake_id.shard_id or lease_pool';
+COMMENT ON FUNCTION @extschema@._snowflake_shard_source IS
+    'internal: what sets the shard';
 
+CREATE FUNCTION @extschema@._snowflake_max_clock_jump() RETURNS interval LANGUAGE sql STABLE
+    RETURN current_setting('snowflake_id.max_clock_jump')::interval;
+COMMENT ON FUNCTION @extschema@._snowflake_max_clock_jump IS
+    'internal: how far ahead of the clock IDs may be made to start';
+
+CREATE FUNCTION @extschema@._snowflake_spelled(layout @extschema@.snowflake_layout) RETURNS @extschema@.snowflake_layout
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN layout;
+COMMENT ON FUNCTION @extschema@._snowflake_spelled IS
+    'internal: a layout, checked and in its one spelling';
+
+-- Under REPEATABLE READ, SQL alone cannot see what others have committed since the transaction began.
 CREATE FUNCTION @extschema@._snowflake_ask_latest(query text) RETURNS text
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_ask_latest_wrapper';
 COMMENT ON FUNCTION @extschema@._snowflake_ask_latest(text)
@@ -873,6 +808,108 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_peek(text, text)
     IS 'internal: the value of a query about these relations, with no lock left behind';
 
+-- sql/common/stored_keys.sql
+-- The columns that hold snowflakes, and keys in them that the generator has yet to pass.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_key_columns()
+    RETURNS TABLE (tbl regclass, number smallint, col name, layout @extschema@.snowflake_layout, uses_own_shard boolean)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    WITH caller AS (
+        SELECT classid, objid, bool_or(proname <> 'snowflake_nextval_for') AS uses_own_shard
+        FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
+        WHERE proname IN ('snowflake_nextval', 'gen_snowflake', 'snowflake_nextval_for') GROUP BY classid, objid
+    ), defaulted AS (
+        SELECT adrelid AS relation, adnum AS number, uses_own_shard
+        FROM caller JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)
+        UNION ALL
+        SELECT attrelid, attnum, uses_own_shard
+        FROM caller JOIN pg_attribute ON (classid, objid) = ('pg_type'::regclass, atttypid) WHERE NOT atthasdef
+    ), visible AS MATERIALIZED (
+        SELECT defaulted.*, attname FROM defaulted JOIN pg_class c ON c.oid = relation
+        JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
+        WHERE relkind IN ('r', 'p', 'f', 'v') AND (atthasdef OR relkind <> 'v') AND NOT pg_is_other_temp_schema(relnamespace)
+    ), keyed AS MATERIALIZED (
+        SELECT *, layout::text AS spelling FROM visible, @extschema@._snowflake_default_layouts(relation, number) AS layout
+    )
+    SELECT relation::regclass, number, attname, layout, uses_own_shard FROM keyed
+    -- A thousand partitions with their parent's default count as one column.
+    WHERE (relation, attname, coalesce(spelling, '')) NOT IN (
+        SELECT inhrelid, attname, coalesce(spelling, '') FROM keyed JOIN pg_inherits ON inhparent = relation);
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_key_columns()
+    IS 'internal: the columns whose defaults issue snowflakes, but for other sessions'' temporary tables';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_stored_keys(waits_for_locks boolean)
+    RETURNS TABLE (place text, layout @extschema@.snowflake_layout, highest bigint, is_ahead boolean, passed_over text)
+    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+    WITH key_column AS MATERIALIZED (
+        SELECT * FROM @extschema@._snowflake_key_columns()
+    )
+    SELECT format('%s.%I', found.relation::regclass, col), layout, highest, is_ahead, passed_over
+    FROM key_column, @extschema@._snowflake_recent_keys(tbl::oid, number, layout, now(), waits_for_locks) AS found
+    UNION
+    SELECT format('%s.%I', tbl, col), NULL, NULL, false, 'its layout is not a constant'
+    FROM key_column WHERE layout IS NULL;
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_stored_keys(boolean)
+    IS 'internal: the recent keys of all snowflake columns, and the columns that could not be read';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_stored_keys_check(OUT status text, OUT detail text, OUT hint text)
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ahead text;
+    unread text;
+BEGIN
+    SELECT @extschema@._snowflake_listing('Keys of this server''s shards lie above the next ID'::text,
+            array_agg(format('%s holds %s', place, highest) ORDER BY place) FILTER (WHERE is_ahead)),
+        @extschema@._snowflake_listing('Passed over'::text,
+            array_agg(format('%s (%s)', place, passed_over) ORDER BY place) FILTER (WHERE passed_over IS NOT NULL))
+    INTO ahead, unread FROM @extschema@._snowflake_stored_keys(false);
+    status := CASE WHEN ahead IS NULL THEN 'ok' ELSE 'critical' END;
+    detail := concat_ws(' ', coalesce(ahead, 'No key that was read lies above the next ID.'), unread);
+    IF ahead IS NOT NULL THEN
+        hint := format('Inserts may hit duplicate keys. As %s, run: SELECT %s.snowflake_catch_up();',
+            @extschema@._snowflake_admin(), '@extschema@');
+    END IF;
+EXCEPTION WHEN undefined_function THEN
+    -- A monitoring session may outlive an upgrade, and must not fail for it.
+    status := 'ok';
+    detail := 'All columns were passed over: this session still runs an older library.';
+    hint := 'Reconnect.';
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_stored_keys_check() IS 'internal: the stored_keys row of snowflake_health()';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_catch_up() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key record;
+    any_layout CONSTANT @extschema@.snowflake_layout := 'mastodon';
+BEGIN
+    -- Without its shard, the server would find none of its keys. This also waits for a lease.
+    PERFORM @extschema@._snowflake_require(status <> 'critical', '55000'::text, detail, hint)
+    FROM @extschema@._snowflake_server_checks() WHERE check_name = 'shard';
+    -- Keys from before now need no search: a fence past this moment covers them all.
+    PERFORM @extschema@.snowflake_advance(greatest(@extschema@.snowflake_min_id(now(), any_layout) - 1, 0), any_layout);
+    FOR key IN SELECT * FROM @extschema@._snowflake_stored_keys(true) ORDER BY place LOOP
+        IF key.passed_over IS NOT NULL THEN
+            RAISE WARNING USING MESSAGE = format('passed over %s: %s', key.place, key.passed_over),
+                HINT = 'Find its highest key yourself, and give that to snowflake_advance().';
+            CONTINUE;
+        END IF;
+        BEGIN
+            PERFORM @extschema@.snowflake_advance(key.highest, key.layout);
+        EXCEPTION WHEN invalid_parameter_value THEN
+            RAISE invalid_parameter_value USING MESSAGE = format('%s holds %s: %s', key.place, key.highest, SQLERRM),
+                HINT = 'Check the clock, and that the layout in the column''s default is the one that made this key.';
+        END;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_catch_up()
+    IS 'makes every later ID sort after the keys of this server''s shards that this database holds';
+REVOKE ALL ON FUNCTION @extschema@.snowflake_catch_up() FROM PUBLIC;
+
 -- sql/common/keys.sql
 -- Which columns generate keys, and how much room they have left.
 
@@ -1014,7 +1051,7 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_findings()
     RETURNS TABLE (check_name text, status text, detail text, hint text)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH guarded (kind, name, acl) AS (
-        SELECT 'SEQUENCE', oid::regclass::text, relacl FROM pg_class WHERE oid = to_regclass('@extschema@.snowflake_fence')
+        SELECT 'SEQUENCE', oid::regclass::text, relacl FROM @extschema@._snowflake_sequences() JOIN pg_class ON oid = sequence
         UNION ALL
         SELECT 'FUNCTION', oid::regprocedure::text, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
         WHERE pronamespace = '@extschema@'::regnamespace
@@ -1030,10 +1067,12 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_findings()
     SELECT 'grants', 'warning',
         format('%s can move the fence or the clock, and so make IDs repeat: it has %s',
             coalesce(nullif(role, 0)::regrole::text, 'every role'), string_agg(what, ', ' ORDER BY what)),
-        'Unless that is meant, as a superuser run: ' || string_agg(cure, ' ' ORDER BY what)
+        format('Unless that is meant, as %s run: %s', @extschema@._snowflake_admin(), string_agg(cure, ' ' ORDER BY what))
     FROM given
     -- Superusers pass this test too.
-    WHERE role = 0 OR NOT pg_has_role(role, 'pg_database_owner', 'MEMBER') GROUP BY role;
+    WHERE role = 0 OR NOT pg_has_role(role, 'pg_database_owner', 'MEMBER')
+        AND NOT pg_has_role(role, (SELECT relowner FROM pg_class WHERE oid = to_regclass('@extschema@.snowflake_fence')), 'MEMBER')
+    GROUP BY role;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_grant_findings() IS 'internal: the findings of the check grants';
 
@@ -1107,7 +1146,7 @@ BEGIN
     PERFORM @extschema@._snowflake_require(key_type IS NOT NULL, '22023'::text,
         format('%s is not partitioned by the range of one bigint, uuid or ulid column', coalesce(tbl::text, 'null')),
         'Create it with PARTITION BY RANGE (id).'::text);
-    layout := coalesce(layout, own);
+    layout := coalesce(@extschema@._snowflake_spelled(layout), own);
     PERFORM @extschema@._snowflake_require(layout IS NOT NULL, '22023'::text,
         format('the layout of %s.%I cannot be read from its default', tbl, col), 'Pass it as the last argument.'::text);
 END
@@ -1563,7 +1602,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         UNION ALL
         SELECT 'layout_shard', 'critical',
             format('shard %s does not fit the layout of %s.%I', server.shard_id, tbl, attname),
-            format('Give this server a shard from 0 to %s, with snowflake_id.shard_id or lease_pool.', shards - 1)
+            format('Give this server a shard from 0 to %s, with %s.', shards - 1, @extschema@._snowflake_shard_source())
         FROM key_column, @extschema@.snowflake_layout_info(layout), @extschema@.snowflake_status server
         WHERE server.shard_id >= shards AND uses_own_shard
         UNION ALL
@@ -2351,8 +2390,9 @@ COMMENT ON FUNCTION @extschema@._snowflake_reachable_id(@extschema@.snowflake_la
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_high_key_cure(id bigint, layout @extschema@.snowflake_layout) RETURNS text
     LANGUAGE sql VOLATILE STRICT
     RETURN CASE
-        WHEN id < @extschema@.snowflake_min_id(now() + current_setting('snowflake_id.max_clock_jump')::interval, layout)
-        THEN format('As a superuser, first run: SELECT %s.snowflake_advance(%s, %L);', '@extschema@', id, layout)
+        WHEN id < @extschema@.snowflake_min_id(now() + @extschema@._snowflake_max_clock_jump(), layout)
+        THEN format('As %s, first run: SELECT %s.snowflake_advance(%s, %L);',
+            @extschema@._snowflake_admin(), '@extschema@', id, layout)
         ELSE concat('Pass the layout that made the existing keys, or another whose IDs are higher', (
             SELECT ', such as ' || string_agg(quote_literal(preset.name), ' or ') FROM @extschema@.snowflake_layouts preset
             WHERE shards > 1 AND id < @extschema@._snowflake_reachable_id(preset.layout)), '.')
@@ -2657,7 +2697,7 @@ COMMENT ON FUNCTION @extschema@._snowflake_rewrite_steps(@extschema@._snowflake_
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_target_layout(
     key @extschema@._snowflake_column, layout @extschema@.snowflake_layout
 ) RETURNS @extschema@.snowflake_layout LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT coalesce(layout, @extschema@.snowflake_layout_of(attrelid::regclass, attname), 'twitter')
+    SELECT coalesce(@extschema@._snowflake_spelled(layout), @extschema@.snowflake_layout_of(attrelid::regclass, attname), 'twitter')
     FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_target_layout(@extschema@._snowflake_column, @extschema@.snowflake_layout)
@@ -4132,10 +4172,7 @@ DECLARE
     routine regprocedure;
 BEGIN
     FOR routine IN
-        SELECT p.oid FROM pg_extension e
-        JOIN pg_depend ON (refclassid, refobjid, deptype) = ('pg_extension'::regclass, e.oid, 'e')
-        JOIN pg_proc p ON (classid, objid) = ('pg_proc'::regclass, p.oid)
-        WHERE extname = 'snowflake_id' AND prosqlbody IS NULL AND proconfig IS NOT NULL
+        SELECT oid FROM pg_proc WHERE oid IN (SELECT @extschema@._snowflake_routines()) AND prosqlbody IS NULL AND proconfig IS NOT NULL
     LOOP
         EXECUTE format($alter$
             ALTER FUNCTION %s

@@ -4,7 +4,7 @@
 \ir native/library_check.sql
 \ir native/defaults.sql
 \ir native/stored_keys.sql
-\ir native/latest.sql
+\ir native/edition.sql
 \ir native/gen_snowflake.sql
 \ir native/ulid_casts.sql
 \ir native/time_range.sql

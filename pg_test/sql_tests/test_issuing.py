@@ -6,6 +6,8 @@ import pytest
 from harness.ledger import Ledger
 from harness.system import eventually
 
+pytestmark = pytest.mark.both_editions
+
 
 def test_eight_sessions_two_tables_two_databases(new_server):
     server = new_server()

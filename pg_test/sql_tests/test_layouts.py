@@ -2,6 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+pytestmark = pytest.mark.both_editions
+
 PRESETS = {
     "twitter": (1288834974657, 41, 10, 12, 1, 5, False, 1024, 4096000, 2080),
     "discord": (1420070400000, 41, 10, 12, 1, 5, False, 1024, 4096000, 2084),

@@ -2,6 +2,8 @@ import pytest
 
 from harness.system import eventually
 
+pytestmark = pytest.mark.both_editions
+
 
 def test_a_sound_server_has_no_findings(new_server):
     session = new_server().connect()

@@ -7,6 +7,8 @@ import pytest
 from harness import manual
 from harness.system import eventually
 
+pytestmark = pytest.mark.both_editions
+
 EVENTS = (
     "CREATE TABLE events (id bigint PRIMARY KEY DEFAULT gen_snowflake('discord'), body jsonb) PARTITION BY RANGE (id)"
 )

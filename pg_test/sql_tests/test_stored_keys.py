@@ -5,6 +5,8 @@ import pytest
 from harness.ledger import Ledger
 from harness.system import eventually
 
+pytestmark = pytest.mark.both_editions
+
 TABLE = "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval())"
 
 

@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+pytestmark = pytest.mark.both_editions
+
 RFC_TIME = datetime(2022, 2, 22, 19, 22, 22, tzinfo=UTC)
 DECODED = {
     "c232ab00-9414-11ec-b3c8-9f6bdeced846": (1, "rfc9562", RFC_TIME, 0x33C8, "9f:6b:de:ce:d8:46"),

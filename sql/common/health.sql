@@ -40,7 +40,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_health() RETURNS TABLE (check_n
         UNION ALL
         SELECT 'layout_shard', 'critical',
             format('shard %s does not fit the layout of %s.%I', server.shard_id, tbl, attname),
-            format('Give this server a shard from 0 to %s, with snowflake_id.shard_id or lease_pool.', shards - 1)
+            format('Give this server a shard from 0 to %s, with %s.', shards - 1, @extschema@._snowflake_shard_source())
         FROM key_column, @extschema@.snowflake_layout_info(layout), @extschema@.snowflake_status server
         WHERE server.shard_id >= shards AND uses_own_shard
         UNION ALL

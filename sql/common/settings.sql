@@ -6,10 +6,7 @@ DECLARE
     routine regprocedure;
 BEGIN
     FOR routine IN
-        SELECT p.oid FROM pg_extension e
-        JOIN pg_depend ON (refclassid, refobjid, deptype) = ('pg_extension'::regclass, e.oid, 'e')
-        JOIN pg_proc p ON (classid, objid) = ('pg_proc'::regclass, p.oid)
-        WHERE extname = 'snowflake_id' AND prosqlbody IS NULL AND proconfig IS NOT NULL
+        SELECT oid FROM pg_proc WHERE oid IN (SELECT @extschema@._snowflake_routines()) AND prosqlbody IS NULL AND proconfig IS NOT NULL
     LOOP
         EXECUTE format($alter$
             ALTER FUNCTION %s

@@ -19,31 +19,3 @@ END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_default_layouts(oid, smallint)
     IS 'internal: the layouts that a column''s default, or else its domain''s, issues IDs in';
-
-CREATE FUNCTION @extschema@._snowflake_key_columns()
-    RETURNS TABLE (tbl regclass, number smallint, col name, layout @extschema@.snowflake_layout, uses_own_shard boolean)
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    WITH caller AS (
-        SELECT classid, objid, bool_or(proname <> 'snowflake_nextval_for') AS uses_own_shard
-        FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
-        WHERE proname IN ('snowflake_nextval', 'gen_snowflake', 'snowflake_nextval_for') GROUP BY classid, objid
-    ), defaulted AS (
-        SELECT adrelid AS relation, adnum AS number, uses_own_shard
-        FROM caller JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)
-        UNION ALL
-        SELECT attrelid, attnum, uses_own_shard
-        FROM caller JOIN pg_attribute ON (classid, objid) = ('pg_type'::regclass, atttypid) WHERE NOT atthasdef
-    ), visible AS MATERIALIZED (
-        SELECT defaulted.*, attname FROM defaulted JOIN pg_class c ON c.oid = relation
-        JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
-        WHERE relkind IN ('r', 'p', 'f', 'v') AND (atthasdef OR relkind <> 'v') AND NOT pg_is_other_temp_schema(relnamespace)
-    ), keyed AS MATERIALIZED (
-        SELECT *, layout::text AS spelling FROM visible, @extschema@._snowflake_default_layouts(relation, number) AS layout
-    )
-    SELECT relation::regclass, number, attname, layout, uses_own_shard FROM keyed
-    -- A thousand partitions with their parent's default count as one column.
-    WHERE (relation, attname, coalesce(spelling, '')) NOT IN (
-        SELECT inhrelid, attname, coalesce(spelling, '') FROM keyed JOIN pg_inherits ON inhparent = relation);
-$$;
-COMMENT ON FUNCTION @extschema@._snowflake_key_columns()
-    IS 'internal: the columns whose defaults issue snowflakes, but for other sessions'' temporary tables';

@@ -1,4 +1,4 @@
--- Stored keys that the generator has yet to pass, as after a switch by logical replication.
+-- Finding a table's highest recent key.
 
 CREATE FUNCTION @extschema@._snowflake_recent_keys(
     tbl oid, number smallint, layout @extschema@.snowflake_layout, since timestamptz, waits_for_locks boolean
@@ -6,73 +6,3 @@ CREATE FUNCTION @extschema@._snowflake_recent_keys(
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 1 AS 'MODULE_PATHNAME', 'snowflake_recent_keys_wrapper';
 COMMENT ON FUNCTION @extschema@._snowflake_recent_keys(oid, smallint, @extschema@.snowflake_layout, timestamptz, boolean)
     IS 'internal: the highest recent key of this server''s shards in a table and in each descendant, by index';
-
-CREATE FUNCTION @extschema@._snowflake_stored_keys(waits_for_locks boolean)
-    RETURNS TABLE (place text, layout @extschema@.snowflake_layout, highest bigint, is_ahead boolean, passed_over text)
-    LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    WITH key_column AS MATERIALIZED (
-        SELECT * FROM @extschema@._snowflake_key_columns()
-    )
-    SELECT format('%s.%I', found.relation::regclass, col), layout, highest, is_ahead, passed_over
-    FROM key_column, @extschema@._snowflake_recent_keys(tbl::oid, number, layout, now(), waits_for_locks) AS found
-    UNION
-    SELECT format('%s.%I', tbl, col), NULL, NULL, false, 'its layout is not a constant'
-    FROM key_column WHERE layout IS NULL;
-$$;
-COMMENT ON FUNCTION @extschema@._snowflake_stored_keys(boolean)
-    IS 'internal: the recent keys of all snowflake columns, and the columns that could not be read';
-
-CREATE FUNCTION @extschema@._snowflake_stored_keys_check(OUT status text, OUT detail text, OUT hint text)
-    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    ahead text;
-    unread text;
-BEGIN
-    SELECT @extschema@._snowflake_listing('Keys of this server''s shards lie above the next ID'::text,
-            array_agg(format('%s holds %s', place, highest) ORDER BY place) FILTER (WHERE is_ahead)),
-        @extschema@._snowflake_listing('Passed over'::text,
-            array_agg(format('%s (%s)', place, passed_over) ORDER BY place) FILTER (WHERE passed_over IS NOT NULL))
-    INTO ahead, unread FROM @extschema@._snowflake_stored_keys(false);
-    status := CASE WHEN ahead IS NULL THEN 'ok' ELSE 'critical' END;
-    detail := concat_ws(' ', coalesce(ahead, 'No key that was read lies above the next ID.'), unread);
-    IF ahead IS NOT NULL THEN
-        hint := format('Inserts may hit duplicate keys. As a superuser, run: SELECT %s.snowflake_catch_up();', '@extschema@');
-    END IF;
-EXCEPTION WHEN undefined_function THEN
-    -- A monitoring session may outlive an upgrade, and must not fail for it.
-    status := 'ok';
-    detail := 'All columns were passed over: this session still runs an older library.';
-    hint := 'Reconnect.';
-END
-$$;
-COMMENT ON FUNCTION @extschema@._snowflake_stored_keys_check() IS 'internal: the stored_keys row of snowflake_health()';
-
-CREATE FUNCTION @extschema@.snowflake_catch_up() RETURNS void
-    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    key record;
-    any_layout CONSTANT @extschema@.snowflake_layout := 'mastodon';
-BEGIN
-    -- Without its shard, the server would find none of its keys. This also waits for a lease.
-    PERFORM @extschema@._snowflake_require(status <> 'critical', '55000'::text, detail, hint)
-    FROM @extschema@._snowflake_server_checks() WHERE check_name = 'shard';
-    -- Keys from before now need no search: a fence past this moment covers them all.
-    PERFORM @extschema@.snowflake_advance(greatest(@extschema@.snowflake_min_id(now(), any_layout) - 1, 0), any_layout);
-    FOR key IN SELECT * FROM @extschema@._snowflake_stored_keys(true) ORDER BY place LOOP
-        IF key.passed_over IS NOT NULL THEN
-            RAISE WARNING USING MESSAGE = format('passed over %s: %s', key.place, key.passed_over),
-                HINT = 'Find its highest key yourself, and give that to snowflake_advance().';
-            CONTINUE;
-        END IF;
-        BEGIN
-            PERFORM @extschema@.snowflake_advance(key.highest, key.layout);
-        EXCEPTION WHEN invalid_parameter_value THEN
-            RAISE invalid_parameter_value USING MESSAGE = format('%s holds %s: %s', key.place, key.highest, SQLERRM),
-                HINT = 'Check the clock, and that the layout in the column''s default is the one that made this key.';
-        END;
-    END LOOP;
-END
-$$;
-COMMENT ON FUNCTION @extschema@.snowflake_catch_up()
-    IS 'makes every later ID sort after the keys of this server''s shards that this database holds';
-REVOKE ALL ON FUNCTION @extschema@.snowflake_catch_up() FROM PUBLIC;

@@ -5,7 +5,8 @@ import pytest
 
 RELATIONS = """
     SELECT c.oid::regclass::text FROM pg_class c WHERE relkind IN ('r', 'p', 'v', 'm') AND relispopulated
-        AND c.oid >= 16384 AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')"""
+        AND c.oid >= 16384 AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')
+        AND relname NOT IN ('snowflake_status', 'snowflake_layouts', 'snowflake_backfill_ledger')"""
 
 
 class Migration:
@@ -51,6 +52,8 @@ class Migration:
         self.db.run(f"CREATE DATABASE {copy}")
         self.server.psql(self.server.dump(self.db.database), copy)
         restored = self.server.connect(copy)
+        if self.db.edition == "sql":
+            restored.run("SELECT snowflake_set_shard(38)")
         assert self.contents(restored).keys() == contents.keys() and restored.value(insert) > key
         self.db.run(f"DROP DATABASE {copy} WITH (FORCE)")
         return key, changed
@@ -79,13 +82,13 @@ def migration(shared_server, db):
 
 
 @pytest.fixture
-def own_migration(new_server):
+def own_migration(new_server, edition):
     """Like `migration`, on a server of the test's own with this configuration."""
 
     def make(**config):
         server = new_server(shard_id=37, config=config)
         session = server.connect()
-        session.database = "postgres"
+        session.database, session.edition = "postgres", edition
         return Migration(server, session)
 
     return make

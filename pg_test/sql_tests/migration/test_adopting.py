@@ -7,6 +7,8 @@ import pytest
 
 from harness.session import ODD_SETTINGS
 
+pytestmark = pytest.mark.both_editions
+
 
 def narrow_columns(db):
     narrow = """SELECT table_name || '.' || column_name FROM information_schema.columns

@@ -8,6 +8,8 @@ import pytest
 from harness.system import eventually
 from harness.traffic import Traffic
 
+pytestmark = pytest.mark.both_editions
+
 SCHEMA = """
     CREATE TABLE users (id serial PRIMARY KEY, name text); CREATE TABLE posts (user_id int REFERENCES users);
     CREATE TABLE tags (name text); CREATE VIEW v AS SELECT id, name FROM users LEFT JOIN tags USING (name);

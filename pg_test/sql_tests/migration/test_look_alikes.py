@@ -1,5 +1,9 @@
 """The owner of the extension's schema may fill it with overloads. No call of ours may prefer one."""
 
+import pytest
+
+pytestmark = pytest.mark.both_editions
+
 OVERLOADS = """
     WITH other (declared, type) AS (
         SELECT casttarget, castsource FROM pg_cast WHERE castcontext = 'i' AND castsource <> casttarget

@@ -4,6 +4,8 @@ import pytest
 
 from harness import manual
 
+pytestmark = pytest.mark.both_editions
+
 KINDS = {
     "serial": "CREATE TABLE users (id serial PRIMARY KEY)",
     "bigserial": "CREATE TABLE users (id bigserial PRIMARY KEY)",

@@ -7,6 +7,8 @@ import pytest
 from harness import manual
 from harness.session import ODD_SETTINGS
 
+pytestmark = pytest.mark.both_editions
+
 PHASES = ["add shadows", "copy", "index", "validate", "cut over", "clean up"]
 TABLES = ["orders", "items", '"Odd "" name"', "wide", "twin", "audit"]
 SMALL = "CREATE TABLE orders (id serial PRIMARY KEY, n int); INSERT INTO orders (n) SELECT generate_series(1, 100)"

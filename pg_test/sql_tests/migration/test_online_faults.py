@@ -8,6 +8,8 @@ import pytest
 from harness.system import eventually
 from harness.traffic import Traffic
 
+pytestmark = pytest.mark.both_editions
+
 SCHEMA = """
     CREATE TABLE orders (id serial PRIMARY KEY, was bigint, pad char(100) DEFAULT '');
     CREATE TABLE items (order_id int NOT NULL REFERENCES orders ON UPDATE CASCADE ON DELETE CASCADE, was bigint);

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.both_editions
+
 KEYS = "SELECT tbl::text, col, type::text, source, layout::text, percent_used::float FROM snowflake_keys()"
 
 

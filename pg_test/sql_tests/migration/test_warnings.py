@@ -1,5 +1,9 @@
 import re
 
+import pytest
+
+pytestmark = pytest.mark.both_editions
+
 TRIGGER = "RETURNS trigger LANGUAGE plpgsql AS"
 
 

@@ -24,8 +24,9 @@ COMMENT ON FUNCTION @extschema@._snowflake_reachable_id(@extschema@.snowflake_la
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_high_key_cure(id bigint, layout @extschema@.snowflake_layout) RETURNS text
     LANGUAGE sql VOLATILE STRICT
     RETURN CASE
-        WHEN id < @extschema@.snowflake_min_id(now() + current_setting('snowflake_id.max_clock_jump')::interval, layout)
-        THEN format('As a superuser, first run: SELECT %s.snowflake_advance(%s, %L);', '@extschema@', id, layout)
+        WHEN id < @extschema@.snowflake_min_id(now() + @extschema@._snowflake_max_clock_jump(), layout)
+        THEN format('As %s, first run: SELECT %s.snowflake_advance(%s, %L);',
+            @extschema@._snowflake_admin(), '@extschema@', id, layout)
         ELSE concat('Pass the layout that made the existing keys, or another whose IDs are higher', (
             SELECT ', such as ' || string_agg(quote_literal(preset.name), ' or ') FROM @extschema@.snowflake_layouts preset
             WHERE shards > 1 AND id < @extschema@._snowflake_reachable_id(preset.layout)), '.')

@@ -49,7 +49,7 @@ COMMENT ON FUNCTION @extschema@._snowflake_rewrite_steps(@extschema@._snowflake_
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_target_layout(
     key @extschema@._snowflake_column, layout @extschema@.snowflake_layout
 ) RETURNS @extschema@.snowflake_layout LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT coalesce(layout, @extschema@.snowflake_layout_of(attrelid::regclass, attname), 'twitter')
+    SELECT coalesce(@extschema@._snowflake_spelled(layout), @extschema@.snowflake_layout_of(attrelid::regclass, attname), 'twitter')
     FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_target_layout(@extschema@._snowflake_column, @extschema@.snowflake_layout)

@@ -45,7 +45,7 @@ BEGIN
     PERFORM @extschema@._snowflake_require(key_type IS NOT NULL, '22023'::text,
         format('%s is not partitioned by the range of one bigint, uuid or ulid column', coalesce(tbl::text, 'null')),
         'Create it with PARTITION BY RANGE (id).'::text);
-    layout := coalesce(layout, own);
+    layout := coalesce(@extschema@._snowflake_spelled(layout), own);
     PERFORM @extschema@._snowflake_require(layout IS NOT NULL, '22023'::text,
         format('the layout of %s.%I cannot be read from its default', tbl, col), 'Pass it as the last argument.'::text);
 END

@@ -1,0 +1,167 @@
+-- Layouts, as src/core/layout/ reads and writes them.
+--
+-- Throughout portable/, a public function is a thin one that is not STRICT. The planner inlines it, and so
+-- turns a constant layout into a _snowflake_spec once, not for each row.
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_preset(name text) RETURNS @extschema@._snowflake_spec
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE name
+        WHEN 'twitter' THEN '(1288834974657,41,10,12,1,5,f)'::@extschema@._snowflake_spec
+        WHEN 'discord' THEN '(1420070400000,41,10,12,1,5,f)'
+        WHEN 'instagram' THEN '(1314220021721,40,13,10,1,0,f)'
+        WHEN 'sonyflake' THEN '(1409529600000,39,16,8,10,0,t)'
+        WHEN 'mastodon' THEN '(0,47,0,16,1,0,f)'
+        WHEN 'pgedge' THEN '(1672531200000,41,10,12,1,0,f)'
+        WHEN 'js53' THEN '(1288834974657,41,5,7,1,0,f)'
+    END;
+COMMENT ON FUNCTION @extschema@._snowflake_preset IS
+    'internal: a named layout. Stored IDs depend on these: never change one';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_preset_names() RETURNS text[] LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN '{twitter,discord,instagram,sonyflake,mastodon,pgedge,js53}'::text[];
+COMMENT ON FUNCTION @extschema@._snowflake_preset_names IS
+    'internal: the names of the presets';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_spelling(spec @extschema@._snowflake_spec) RETURNS text
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN coalesce(
+        (SELECT name FROM unnest(@extschema@._snowflake_preset_names()) AS name WHERE @extschema@._snowflake_preset(name) = spec),
+        row_to_json(spec)::text);
+COMMENT ON FUNCTION @extschema@._snowflake_spelling IS
+    'internal: the one way in which a layout is written';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_checked(spec @extschema@._snowflake_spec) RETURNS @extschema@._snowflake_spec
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    bits CONSTANT bigint := spec.time_bits::bigint + spec.shard_bits + spec.sequence_bits;
+    fault CONSTANT text := CASE
+        WHEN NOT spec IS NOT NULL THEN 'a field is null'
+        WHEN spec.time_bits NOT BETWEEN 1 AND 63 THEN format('time_bits is %s, not from 1 to 63', spec.time_bits)
+        WHEN spec.shard_bits NOT BETWEEN 0 AND 31 THEN format('shard_bits is %s, not from 0 to 31', spec.shard_bits)
+        WHEN spec.sequence_bits NOT BETWEEN 0 AND 21 THEN format('sequence_bits is %s, not from 0 to 21', spec.sequence_bits)
+        WHEN spec.datacenter_bits NOT BETWEEN 0 AND spec.shard_bits
+            THEN format('datacenter_bits is %s, not from 0 to %s', spec.datacenter_bits, spec.shard_bits)
+        WHEN bits > 63 THEN format('it has %s bits', bits)
+        WHEN spec.tick_ms NOT IN (1, 10, 100, 1000) THEN format('tick_ms is %s', spec.tick_ms)
+        WHEN spec.epoch_ms NOT BETWEEN 0 AND 253402300799999
+            THEN format('epoch_ms %s is not in the years 1970 to 9999', spec.epoch_ms)
+        WHEN spec.epoch_ms % nullif(spec.tick_ms, 0) <> 0
+            THEN format('tick_ms %s does not divide epoch_ms %s', spec.tick_ms, spec.epoch_ms)
+    END;
+BEGIN
+    PERFORM @extschema@._snowflake_require(fault IS NULL, '22023'::text, 'invalid snowflake layout: ' || fault,
+        'A layout has at most 63 bits, of which at most 31 are shard and 21 sequence, '
+        'and a tick of 1, 10, 100 or 1000 ms that divides its epoch.'::text);
+    RETURN spec;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_checked IS
+    'internal: raises an error unless the fields make a layout';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_json_fault(source text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    gap CONSTANT text := '[ \t\r\n]*';
+    pair CONSTANT text := format('%1$s"[a-z_0-9]{1,60}"%1$s:%1$s(0|-?[1-9][0-9]*|true|false)%1$s', gap);
+BEGIN
+    IF octet_length(source) > 1024 THEN
+        RETURN 'it is over 1024 bytes long';
+    END IF;
+    -- Catching the error of a cast would need a subtransaction, which a parallel query cannot have.
+    IF source !~ format('^\{(%1$s(,%1$s)*|%2$s)\}$', pair, gap) THEN
+        RETURN 'it is not a JSON object of whole numbers and booleans';
+    END IF;
+    RETURN (
+        SELECT min(CASE
+            WHEN bits IS NULL THEN format('unknown field `%s`', key)
+            WHEN value IS NULL THEN CASE key WHEN 'epoch_ms' THEN 'missing field `epoch_ms`' END
+            WHEN times > 1 THEN format('duplicate field `%s`', key)
+            WHEN (value IN ('true', 'false')) <> (bits = 1) THEN format('`%s` has the wrong type', key)
+            WHEN bits > 1 AND abs(value::numeric + 0.5) > 2::numeric ^ (bits - 1) THEN format('`%s` is out of range', key)
+        END)
+        FROM (SELECT *, count(*) OVER (PARTITION BY key) AS times FROM json_each_text(source::json)) AS given
+        FULL JOIN (VALUES ('epoch_ms', 64), ('time_bits', 32), ('shard_bits', 32), ('sequence_bits', 32), ('tick_ms', 32),
+            ('datacenter_bits', 32), ('sequence_first', 1)) AS field (key, bits) USING (key));
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_json_fault IS
+    'internal: what is wrong with the form of a layout in JSON, if anything';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_parse(typed text) RETURNS @extschema@._snowflake_spec
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    trimmed CONSTANT text := btrim(typed, E' \t\r\n\f\013');
+    source CONSTANT text := lower(left(trimmed, 1025) COLLATE "C");
+    fault text;
+BEGIN
+    IF NOT starts_with(source, '{') THEN
+        PERFORM @extschema@._snowflake_require(source = ANY (@extschema@._snowflake_preset_names()), '22P02'::text,
+            format('unknown snowflake layout "%s"', left(trimmed, 40)), format(
+                'The presets are %s. Build others with snowflake_layout().',
+                array_to_string(@extschema@._snowflake_preset_names(), ', ')));
+        RETURN @extschema@._snowflake_preset(source);
+    END IF;
+    fault := @extschema@._snowflake_json_fault(source);
+    PERFORM @extschema@._snowflake_require(fault IS NULL, '22P02'::text, 'invalid snowflake layout: ' || fault,
+        'Give a preset''s name, or a JSON object with epoch_ms and any of '
+        'time_bits, shard_bits, sequence_bits, tick_ms, datacenter_bits and sequence_first.'::text);
+    RETURN @extschema@._snowflake_checked(json_populate_record('(,41,10,12,1,0,f)'::@extschema@._snowflake_spec, source::json));
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_parse IS
+    'internal: reads a layout as people type it';
+
+-- In PL/pgSQL, so that a session plans the presets once, not for each statement.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_spec_of(layout @extschema@.snowflake_layout) RETURNS @extschema@._snowflake_spec
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    RETURN coalesce(@extschema@._snowflake_preset(layout::pg_catalog.text), @extschema@._snowflake_parse(layout::pg_catalog.text));
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_spec_of IS
+    'internal: the fields of a layout, or an error';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_spelled(layout @extschema@.snowflake_layout) RETURNS @extschema@.snowflake_layout
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN @extschema@._snowflake_spelling(@extschema@._snowflake_spec_of(layout));
+COMMENT ON FUNCTION @extschema@._snowflake_spelled IS
+    'internal: a layout, checked and in its one spelling';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(
+    epoch_ms bigint,
+    time_bits integer DEFAULT 41,
+    shard_bits integer DEFAULT 10,
+    sequence_bits integer DEFAULT 12,
+    tick_ms integer DEFAULT 1,
+    datacenter_bits integer DEFAULT 0,
+    sequence_first boolean DEFAULT false
+) RETURNS @extschema@.snowflake_layout LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN @extschema@._snowflake_spelling(@extschema@._snowflake_checked(
+        (epoch_ms, time_bits, shard_bits, sequence_bits, tick_ms, datacenter_bits, sequence_first)::@extschema@._snowflake_spec));
+COMMENT ON FUNCTION @extschema@.snowflake_layout IS
+    'a layout of your own';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout_eq(@extschema@.snowflake_layout, @extschema@.snowflake_layout)
+    RETURNS boolean LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN @extschema@._snowflake_spec_of($1) = @extschema@._snowflake_spec_of($2);
+COMMENT ON FUNCTION @extschema@.snowflake_layout_eq IS
+    'implementation of =';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout_ne(@extschema@.snowflake_layout, @extschema@.snowflake_layout)
+    RETURNS boolean LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN NOT @extschema@.snowflake_layout_eq($1, $2);
+COMMENT ON FUNCTION @extschema@.snowflake_layout_ne IS
+    'implementation of <>';
+
+DO $$
+BEGIN
+    IF to_regoperator('@extschema@.=(@extschema@.snowflake_layout, @extschema@.snowflake_layout)') IS NULL THEN
+        CREATE OPERATOR @extschema@.= (
+            LEFTARG = @extschema@.snowflake_layout, RIGHTARG = @extschema@.snowflake_layout,
+            FUNCTION = @extschema@.snowflake_layout_eq);
+        CREATE OPERATOR @extschema@.<> (
+            LEFTARG = @extschema@.snowflake_layout, RIGHTARG = @extschema@.snowflake_layout,
+            FUNCTION = @extschema@.snowflake_layout_ne);
+    END IF;
+END
+$$;
