@@ -3,7 +3,7 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .NOTPARALLEL:
-.PHONY: all install uninstall package sql-edition demo psql upgrade-script lint clean
+.PHONY: all install uninstall package image sql-edition demo psql upgrade-script lint clean
 .PHONY: test test-core test-server test-sql test-upgrade test-clients test-package soak bench bench-index bench-online
 
 # Installing goes by the pg_config on the PATH; the throwaway servers by one that is found or installed.
@@ -25,6 +25,10 @@ uninstall:
 
 package:
 	@scripts/package "$(found)"
+
+image: PG ?= 18
+image:
+	@scripts/image "$(found)"
 
 sql-edition:
 	@scripts/build-sql-edition
@@ -63,7 +67,7 @@ test-clients:
 	@$(prepared) $(pytest) pg_test/clients
 
 test-package:
-	@scripts/setup build
+	@scripts/setup build packages
 	@$(prepared) $(pytest) -n 0 pg_test/packaging
 
 soak:

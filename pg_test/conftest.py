@@ -13,9 +13,18 @@ names = itertools.count()
 
 
 def pytest_generate_tests(metafunc):
-    marked = metafunc.definition.get_closest_marker
-    if marked("both_editions") and not marked("native_only") and "edition" in metafunc.fixturenames:
+    if metafunc.definition.get_closest_marker("both_editions") and "edition" in metafunc.fixturenames:
         metafunc.parametrize("edition", ["native", "sql"])
+
+
+def pytest_collection_modifyitems(items):
+    def applies(item):
+        mark = item.get_closest_marker("native_only")
+        if not mark or not hasattr(item, "callspec") or item.callspec.params.get("edition") != "sql":
+            return True
+        return bool(mark.args) and not any(word in item.callspec.id for word in mark.args)
+
+    items[:] = filter(applies, items)
 
 
 @pytest.fixture

@@ -68,7 +68,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_routines IS
     'internal: the functions and procedures of snowflake_id';
 
-CREATE FUNCTION @extschema@._snowflake_sequences() RETURNS TABLE (sequence regclass) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION @extschema@._snowflake_sequences()
+    RETURNS TABLE (sequence regclass) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT to_regclass('@extschema@.snowflake_fence');
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_sequences IS
@@ -2303,7 +2304,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_index_names_sql(regclass, regclass[],
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_name_indexes(root regclass, tables regclass[], names name[])
     RETURNS void LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_index_names_sql(%s::regclass, %L::regclass[], %L::name[])',
+    SELECT @extschema@._snowflake_run_answer(format(
+        'SELECT %s._snowflake_index_names_sql(%s::regclass, %L::regclass[], %L::name[])',
         '@extschema@', root::oid, tables, names));
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_name_indexes(regclass, regclass[], name[])
@@ -4033,7 +4035,8 @@ BEGIN
     END IF;
     PERFORM @extschema@._snowflake_require(false, '55000'::text,
         format('%s.%I has been cut over, which cannot be undone', tbl, col),
-        'Call snowflake_online_plan() again, and run the steps that it lists. snowflake_revert() then goes back to a sequence.'::text)
+        'Call snowflake_online_plan() again, and run the steps that it lists. '
+        'snowflake_revert() then goes back to a sequence.'::text)
     FROM @extschema@._snowflake_linked(@extschema@._snowflake_find_column(tbl, col))
     WHERE @extschema@._snowflake_state(relation) IS NOT NULL AND @extschema@._snowflake_shadowed(relation) = '{}';
     RAISE NOTICE 'no online migration of %.% is under way', tbl, quote_ident(col);
@@ -4072,7 +4075,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_warnings(narrow @extsch
             pg_size_pretty((SELECT sum(pg_total_relation_size(relation))
                 FROM (SELECT DISTINCT relation FROM unnest(narrow)) AS tables)
                 + (SELECT coalesce(sum(pg_relation_size(index)), 0) FROM @extschema@._snowflake_indexes_on(narrow) AS index))),
-        'Until the cut-over, SELECT *, NEW.* in triggers and COPY without a column list see extra columns named _snowflake_new_<n>. '
+        'Until the cut-over, SELECT *, NEW.* in triggers and COPY without a column list see extra columns '
+        'named _snowflake_new_<n>. '
             || 'A prepared SELECT * fails once they are added.',
         @extschema@._snowflake_listing('These columns move to the end of their tables, '
                 || 'which matters to INSERT and COPY without a column list',
@@ -4172,15 +4176,18 @@ DECLARE
     routine regprocedure;
 BEGIN
     FOR routine IN
-        SELECT oid FROM pg_proc WHERE oid IN (SELECT @extschema@._snowflake_routines()) AND prosqlbody IS NULL AND proconfig IS NOT NULL
+        SELECT oid FROM pg_proc WHERE oid IN (SELECT @extschema@._snowflake_routines())
+            AND prosqlbody IS NULL AND proconfig IS NOT NULL
     LOOP
         EXECUTE format($alter$
             ALTER FUNCTION %s
                 SET standard_conforming_strings = on SET quote_all_identifiers = off SET array_nulls = on
                 SET xmloption = content SET transform_null_equals = off SET bytea_output = hex
-                SET DateStyle = 'ISO, MDY' SET IntervalStyle = postgres SET extra_float_digits = 3
-                SET plpgsql.extra_errors = 'none' SET plpgsql.extra_warnings = 'none' SET jit = off
+                SET DateStyle = 'ISO, MDY' SET IntervalStyle = postgres SET extra_float_digits = 3 SET jit = off
             $alter$, routine);
+        -- Outside an extension a dump would repeat these, which only a superuser may do before PL/pgSQL is loaded.
+        CONTINUE WHEN NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake_id');
+        EXECUTE format('ALTER FUNCTION %s SET plpgsql.extra_errors = none SET plpgsql.extra_warnings = none', routine);
     END LOOP;
 END
 $$;

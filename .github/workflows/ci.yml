@@ -10,8 +10,8 @@ permissions:
 
 jobs:
   check:
-    name: ${{ matrix.run }} (PostgreSQL ${{ matrix.pg }})
-    runs-on: ubuntu-latest
+    name: ${{ matrix.run }} (PostgreSQL ${{ matrix.pg }}, ${{ matrix.runner || 'amd64' }})
+    runs-on: ${{ matrix.runner || 'ubuntu-latest' }}
     timeout-minutes: 45
     container:
       # Debian 12, which has PostgreSQL 15; the other versions come from conda-forge.
@@ -23,18 +23,27 @@ jobs:
       matrix:
         include:
           - { pg: 15, run: make lint && scripts/lint-workflows }
-          - { pg: 15, run: make test test-upgrade test-clients test-package }
+          - { pg: 15, run: make test test-upgrade }
+          - { pg: 15, run: make test-clients test-package }
+          - { pg: 15, run: make test, runner: ubuntu-24.04-arm }
           - { pg: 16, run: make test-sql }
           - { pg: 17, run: make test-sql }
           - { pg: 18, run: make test-server test-upgrade }
     env:
       PG: ${{ matrix.pg }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           # The upgrade test builds 0.1.0 from history.
           fetch-depth: 0
       - uses: ./.github/actions/tools
+        with:
+          cache: pg${{ matrix.pg }}-${{ strategy.job-index }}
+      - name: Allow the user namespace of the package test, which Ubuntu denies to nobody
+        if: contains(matrix.run, 'test-package')
+        run: |
+          setting=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
+          [ ! -e $setting ] || echo 0 >$setting
       - run: git config --global --add safe.directory "$PWD"
       - run: ${{ matrix.run }}
 
@@ -44,7 +53,9 @@ jobs:
     timeout-minutes: 45
     container: rust:1.95-bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: ./.github/actions/tools
+        with:
+          cache: cargo-pgrx
       - run: cargo install cargo-pgrx --version 0.18.1 --locked --debug
       - run: scripts/check-pgrx "$(scripts/find-postgres 15)"

@@ -9,21 +9,24 @@ permissions:
 
 jobs:
   package:
-    runs-on: ubuntu-latest
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
     container: rust:1.95-bookworm
     strategy:
       matrix:
         pg: [15, 16, 17, 18]
+        runner: [ubuntu-latest, ubuntu-24.04-arm]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: ./.github/actions/tools
       - name: Check that the tag is the version
         run: grep -Fx "default_version = '${GITHUB_REF_NAME#v}'" snowflake_id.control
       - run: make test-sql package PG=${{ matrix.pg }}
-      - uses: actions/upload-artifact@v4
+      - if: matrix.pg >= 18
+        run: make image PG=${{ matrix.pg }}
+      - uses: actions/upload-artifact@v7
         with:
-          name: pg${{ matrix.pg }}
+          name: pg${{ matrix.pg }}-${{ matrix.runner }}
           path: target/dist/*
 
   draft:
@@ -31,12 +34,14 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write
+      packages: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
+      - run: make sql-edition && cp target/sql-edition/*.sql dist
       - name: Make the source archive for PGXN
         run: |
           name=snowflake_id-${GITHUB_REF_NAME#v}
@@ -44,3 +49,14 @@ jobs:
       - run: gh release create "$GITHUB_REF_NAME" dist/* --draft --notes-file CHANGELOG.md
         env:
           GH_TOKEN: ${{ github.token }}
+      - name: Publish the extension image, under one tag for both architectures
+        run: |
+          buildah manifest create extension
+          for archive in dist/*-pg18-*.oci.tar; do buildah manifest add extension "oci-archive:$archive"; done
+          buildah login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<<"$TOKEN"
+          buildah manifest push --all extension "docker://$REGISTRY/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}-18"
+        env:
+          # The repository variable IMAGE_REGISTRY names GitHub's own, or another that takes this token.
+          REGISTRY: ${{ vars.IMAGE_REGISTRY }}
+          TOKEN: ${{ github.token }}
+        if: vars.IMAGE_REGISTRY != ''

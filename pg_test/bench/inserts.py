@@ -24,7 +24,7 @@ class Load:
 
 @dataclass(frozen=True)
 class Latency:
-    per_second: float
+    per_second: list[float]
     p50_us: float
     p99_us: float
     p999_us: float
@@ -74,7 +74,7 @@ def single_rows(server: Server, clients: int, rounds: int) -> dict[str, Latency]
 
     def summary(runs: list[list[int]]) -> Latency:
         cuts = statistics.quantiles([latency for run in runs for latency in run], n=1000)
-        return Latency(statistics.median(map(len, runs)) / duration, cuts[499], cuts[989], cuts[998])
+        return Latency([len(run) / duration for run in runs], cuts[499], cuts[989], cuts[998])
 
     runs = interleave(f"pgbench -c{clients}", rounds, {name: partial(trial, key) for name, key in KEYS.items()})
     return {name: summary(all_) for name, all_ in runs.items()}

@@ -9,6 +9,7 @@ from typing import TypeVar
 from harness.session import Session
 
 T = TypeVar("T")
+Row = tuple[str, str, str, str]
 DURABLE = {"fsync": "on", "max_wal_size": "8GB", "checkpoint_timeout": "30min"}
 
 
@@ -34,6 +35,18 @@ def interleave(title: str, rounds: int, trials: Mapping[str, Callable[[], T]]) -
 
 def medians(results: Mapping[str, Sequence[float]]) -> dict[str, float]:
     return {name: statistics.median(values) for name, values in results.items()}
+
+
+def median_ratio(these: Sequence[float], those: Sequence[float]) -> float:
+    """Of trials from the same round, as the machine's speed drifts between rounds."""
+    return statistics.median(this / that for this, that in zip(these, those, strict=True))
+
+
+def compared(work: str, results: Mapping[str, Sequence[float]], form: str) -> Row:
+    """Our trials, which come first, as a multiple of a rival's."""
+    (_, ours), (rival, theirs) = results.items()
+    mine, other = (form.format(statistics.median(it)) for it in (ours, theirs))
+    return work, mine, f"{rival}: {other}", f"{median_ratio(ours, theirs):.2f} of it"
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

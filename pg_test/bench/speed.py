@@ -1,7 +1,7 @@
 """make bench: one table that compares ways to make a key."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
 from harness.etcd import Etcd
@@ -9,10 +9,10 @@ from harness.installation import Installation
 from harness.server import Server
 from harness.system import scratch_folder
 
-from . import calls, charts, inserts, memory
-from .measure import DURABLE, print_table, progress
+from . import calls, charts, inserts, memory, sql_edition, time_queries
+from .measure import DURABLE, Row, compared, print_table, progress
 
-Row = tuple[str, str, str, str]
+PARTS = ["calls", "inserts", "memory", "time-queries", "sql-edition"]
 PLAIN = "snowflake_nextval()"
 SNOWFLAKE_RIVALS = ["nextval()", "nextval(), CACHE 1000", "pgEdge snowflake", "PL/pgSQL function"]
 UUID_RIVALS = ["uuidv7()", "pg_uuidv7", "gen_random_uuid()"]
@@ -57,13 +57,8 @@ def insert_rows(server: Server) -> Iterator[Row]:
         yield share("its index", ours.index_mb, "bigserial", serial.index_mb, "{:.1f} MB")
     for clients in (1, 2, 8):
         runs = inserts.single_rows(server, clients, rounds=5)
-        yield share(
-            f"single rows, pgbench -c{clients}",
-            runs["ours"].per_second,
-            "bigserial",
-            runs["bigserial"].per_second,
-            "{:,.0f}/s",
-        )
+        rates = {name: it.per_second for name, it in runs.items()}
+        yield compared(f"single rows, pgbench -c{clients}", rates, "{:,.0f}/s")
         tails = {name: f"{it.p50_us:.0f}, {it.p99_us:.0f}, {it.p999_us:.0f} us" for name, it in runs.items()}
         yield "its p50, p99, p99.9", tails["ours"], f"bigserial: {tails['bigserial']}", ""
     idle = inserts.first_after_idle_us(server, rounds=9)
@@ -80,7 +75,8 @@ def memory_rows(server: Server) -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls-only", action="store_true")
+    parser.add_argument("--calls-only", dest="parts", action="store_const", const=["calls"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS)
     options = parser.parse_args()
     with scratch_folder() as scratch, ExitStack() as cleanup:
         installation, etcd = Installation.chosen(scratch), Etcd(scratch)
@@ -92,9 +88,16 @@ def main() -> None:
         for each in (server, leased):
             cleanup.callback(each.destroy)
             each.start().psql("CREATE EXTENSION snowflake_id; SELECT snowflake_nextval()")
-        rows = list(call_rows(server, leased))
-        if not options.calls_only:
-            rows += [*insert_rows(server), *memory_rows(server)]
+        plain = Server(installation, **DURABLE, shared_buffers="1GB")
+        cleanup.callback(plain.destroy)
+        parts: dict[str, Callable[[], Iterator[Row]]] = {
+            "calls": lambda: call_rows(server, leased),
+            "inserts": lambda: insert_rows(server),
+            "memory": lambda: memory_rows(server),
+            "time-queries": lambda: time_queries.rows(server),
+            "sql-edition": lambda: sql_edition.rows(plain.start()),
+        }
+        rows = [row for part in options.parts or PARTS for row in parts[part]()]
         print(server.ask("SELECT version()"))
     print_table([("work", "snowflake_id", "compared with", "ratio"), *rows])
 

@@ -1,13 +1,17 @@
 """These need Debian's PostgreSQL, as the .deb is for its folders."""
 
+import json
 import os
+import re
+import shutil
+import subprocess
 import tarfile
 
 import pytest
 
 from harness import manual
 from harness.installation import Installation
-from harness.system import REPOSITORY, run
+from harness.system import REPOSITORY, private_folder, run
 
 SCRIPTS = {f"snowflake_id--{versions}.sql" for versions in ["0.1.0", "0.2.0", "0.1.0--0.2.0"]}
 FILES = {"snowflake_id.so", "snowflake_id.control", *SCRIPTS}
@@ -49,10 +53,58 @@ def test_the_deb_runs_the_readme(packages, bare, new_server):
 def test_the_tarball_runs_the_readme(packages, bare, new_server):
     tarball, _ = packages
     with tarfile.open(tarball) as archive:
-        assert FILES | {"LICENSE"} <= {os.path.basename(name) for name in archive.getnames()}
+        assert FILES | {"LICENSE", "THIRD-PARTY-LICENSES"} <= {os.path.basename(name) for name in archive.getnames()}
     for part, folder in [("lib", bare.lib), ("extension", bare.share / "extension")]:
         run(["tar", "-xf", tarball, "-C", folder, "--strip-components=2", "--wildcards", f"*/{part}/*"])
     check_the_readme_without_the_checkout(new_server, bare)
+
+
+def test_lintian_finds_no_error_but_the_missing_address(packages):
+    report = subprocess.run(["lintian", "--allow-root", packages[1]], capture_output=True, text=True)
+    assert report.returncode in (0, 2), report.stderr
+    assert set(re.findall(r"^E: \S+ (\S+)", report.stdout, re.M)) <= {"malformed-contact", "no-phrase"}, report.stdout
+
+
+def test_the_licences_are_those_of_what_is_linked(installation):
+    text = run([REPOSITORY / "scripts/licences", installation.major])
+    crates = dict(re.findall(r"^======== (\S+) v\S+: (.+)", text, re.M))
+    assert {"pgrx", "rustls", "uuid", "fpe"} <= crates.keys() and not {"bindgen", "loom", "proptest"} & crates.keys()
+    assert "Permission is hereby granted" in text and "Apache License" in text
+
+
+def test_postgresql_18_loads_the_extension_from_the_image(scratch, new_server):
+    archive, folder = REPOSITORY / make("image", "PG=18", "PG_CONFIG=").splitlines()[-1], private_folder(scratch)
+    (folder / "oci").mkdir()
+    run(["tar", "-xf", archive, "-C", folder / "oci"])
+    run(["umoci", "raw", "unpack", "--rootless", "--image", f"{folder}/oci:0.2.0", folder / "image"])
+    (folder / "image").chmod(0o755)
+    assert {file.name for file in (folder / "image/share/extension").iterdir()} == FILES - {"snowflake_id.so"}
+    # As CloudNativePG sets them, but ahead of the server's own folders, where other tests put the extension.
+    paths = {"extension_control_path": f"{folder}/image/share", "dynamic_library_path": f"{folder}/image/lib:$libdir"}
+    config = paths | {"allow_alter_system": "off"}
+    server = new_server(installed=Installation.of_version(18, scratch), config=config, shard_id=None)
+    session = server.connect()
+    assert "manifest" in session.fails("55000", "SELECT snowflake_nextval()").message_hint
+    server.set(shard_id=5)
+    assert session.value("SELECT snowflake_shard(snowflake_nextval())") == 5
+    mapped = re.findall(r"\S+/snowflake_id\.so", session.value("SELECT pg_read_file('/proc/self/maps')"))
+    assert set(mapped) == {f"{folder}/image/lib/snowflake_id.so"}
+
+
+def test_the_build_step_of_the_dockerfile(bare, new_server):
+    (step,) = re.findall(r"^RUN (scripts/.*?[^\\])$", (REPOSITORY / "Dockerfile").read_text(), re.M | re.S)
+    run(["sh", "-c", f"PG_MAJOR={bare.major}; {step.replace('/staged', str(bare.scratch))}"], cwd=REPOSITORY)
+    check_the_readme_without_the_checkout(new_server, bare)
+
+
+def test_pgxn_load_makes_the_extension(installation, new_server, tmp_path):
+    provided = json.loads((REPOSITORY / "META.json").read_text())["provides"]["snowflake_id"]["file"]
+    assert (REPOSITORY / provided).is_file()
+    shutil.copy(REPOSITORY / "META.json", tmp_path)
+    server = new_server(start=False).start()
+    place = ["-h", server.folder, "-p", server.port, "-U", "postgres", "-d", "postgres"]
+    run(["pgxn", "load", "--yes", "--pg_config", installation.bin / "pg_config", *place, tmp_path])
+    assert server.connect().next_id()
 
 
 def test_make_install_and_uninstall_with_destdir(tmp_path):

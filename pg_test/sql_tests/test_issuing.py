@@ -9,6 +9,7 @@ from harness.system import eventually
 pytestmark = pytest.mark.both_editions
 
 
+@pytest.mark.native_only
 def test_eight_sessions_two_tables_two_databases(new_server):
     server = new_server()
     sessions = [server.new_database(name) for name in ("a", "b")]
@@ -27,6 +28,7 @@ def test_eight_sessions_two_tables_two_databases(new_server):
 
 
 @pytest.mark.parametrize("call", ["snowflake_nextval()", "uuid_v7()", "gen_ulid()::uuid"])
+@pytest.mark.native_only("ulid")
 def test_sessions_that_take_turns_see_increasing_keys(shared_server, db, call):
     sessions = [shared_server.connect(db.database) for _ in range(3)]
     keys = [session.value(f"SELECT {call}") for _ in range(300) for session in sessions]
@@ -45,11 +47,18 @@ def test_nextvals(db):
     assert len(ids) == 20000 and ids == sorted(set(ids))
     assert db.rows("SELECT snowflake_nextvals(0)") == []
     db.fails("22023", "SELECT snowflake_nextvals(-1)")
+    assert len(db.rows("SELECT snowflake_nextvals(2000000000) LIMIT 5")) == 5
+
+
+@pytest.mark.native_only
+def test_nextvals_issues_no_more_than_is_read(db):
+    db.next_id()
     issued = db.value("SELECT ids_issued FROM snowflake_backends WHERE pid = pg_backend_pid()")
     assert len(db.rows("SELECT snowflake_nextvals(2000000000) LIMIT 5")) == 5
     assert db.value("SELECT ids_issued FROM snowflake_backends WHERE pid = pg_backend_pid()") == issued + 5
 
 
+@pytest.mark.native_only
 def test_lastval_belongs_to_the_transaction(db):
     db.fails("55000", "SELECT snowflake_lastval()")
     db.run("BEGIN")
@@ -60,11 +69,13 @@ def test_lastval_belongs_to_the_transaction(db):
     db.fails("55000", "SELECT snowflake_lastval()")
 
 
+@pytest.mark.native_only
 def test_issuing_leaves_the_lastval_of_sequences_alone(db):
     db.run("CREATE SEQUENCE counter START 5; SELECT nextval('counter'), snowflake_nextval()")
     assert db.value("SELECT lastval()") == 5
 
 
+@pytest.mark.native_only
 def test_an_unset_shard_is_an_error_whose_hint_works(new_server):
     server = new_server(shard_id=None)
     error = server.connect().fails("55000", "SELECT snowflake_nextval()")
@@ -81,10 +92,11 @@ def test_a_shard_too_wide_is_an_error_whose_hint_works(new_server, layout):
     error = session.fails("22003", "SELECT snowflake_nextval($1)", layout)
     assert "37" in error.message_primary
     session.follow(error.message_hint)
-    eventually(lambda: session.value("SHOW snowflake_id.shard_id") != "37")
+    eventually(lambda: session.status("shard_id") != 37)
     assert session.next_id(layout) > 0
 
 
+@pytest.mark.native_only
 def test_a_change_of_shard_takes_effect_at_once(db):
     db.run("SELECT snowflake_nextval(); BEGIN; SET LOCAL snowflake_id.shard_id = 38")
     assert db.value("SELECT snowflake_shard(snowflake_nextval())") == 38

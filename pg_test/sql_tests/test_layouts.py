@@ -88,10 +88,12 @@ BAD_CALLS = {
 @pytest.mark.parametrize("sqlstate", BAD_CALLS)
 def test_bad_input_gets_its_sqlstate_and_a_hint(db, sqlstate):
     for call in BAD_CALLS[sqlstate]:
-        error = db.fails(sqlstate, f"SELECT {call}")
+        # In the SQL edition a layout is checked where it is used, not where it is cast.
+        error = db.fails(sqlstate, f"SELECT snowflake_time(0, {call})" if "::" in call else f"SELECT {call}")
         assert error.message_hint and len(error.message_primary) < 300, call
 
 
+@pytest.mark.native_only
 def test_a_typo_fails_at_create_table_and_lists_the_presets(db):
     error = db.fails("22P02", "CREATE TABLE t (id bigint DEFAULT snowflake_nextval('dicsord'))")
     assert "dicsord" in error.message_primary and all(name in error.message_hint for name in PRESETS)
@@ -103,9 +105,11 @@ def test_a_typo_fails_at_create_table_and_lists_the_presets(db):
 
 
 def test_json(db):
-    error = db.fails("22P02", """SELECT '{"epoch_ms": 0, "shardbits": 3}'::snowflake_layout""")
+    error = db.fails("22P02", """SELECT snowflake_time(0, '{"epoch_ms": 0, "shardbits": 3}')""")
     assert "shardbits" in error.message_primary
-    assert db.value("""SELECT '{"Epoch_ms": 1672531200000}'::snowflake_layout::text""") == "pgedge"
+    assert db.value("""SELECT '{"Epoch_ms": 1672531200000}'::snowflake_layout = ' PgEdge\r\n'""")
+    if db.edition == "native":
+        assert db.value("""SELECT '{"Epoch_ms": 1672531200000}'::snowflake_layout::text""") == "pgedge"
     assert db.value("SELECT snowflake_layout(1000, 30, 4, 3, 1000, 2, true)::text::json") == {
         "epoch_ms": 1000,
         "time_bits": 30,
@@ -118,6 +122,7 @@ def test_json(db):
     assert db.value("SELECT snowflake_layout(1672531200000) = 'pgedge' AND 'js53' <> 'twitter'::snowflake_layout")
 
 
+@pytest.mark.native_only
 def test_binary_copy_checks_what_it_receives(db):
     db.run("CREATE TABLE layouts (layout snowflake_layout)")
     source = "SELECT layout FROM snowflake_layouts UNION ALL SELECT snowflake_layout(5)"

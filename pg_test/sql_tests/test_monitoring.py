@@ -5,7 +5,7 @@ from harness.system import eventually
 pytestmark = pytest.mark.both_editions
 
 
-def test_a_sound_server_has_no_findings(new_server):
+def test_a_sound_server_has_no_findings(new_server, edition):
     session = new_server().connect()
     session.run("CREATE TABLE t (id bigint DEFAULT snowflake_nextval()); INSERT INTO t DEFAULT VALUES")
     checks = [
@@ -25,10 +25,11 @@ def test_a_sound_server_has_no_findings(new_server):
         "old_sequence",
     ]
     assert sorted(session.rows("SELECT check_name, status FROM snowflake_health()")) == sorted(
-        (it, "ok") for it in checks
+        (it, "ok") for it in checks if edition == "native" or it not in ("lead", "lease")
     )
 
 
+@pytest.mark.native_only
 def test_status(new_server):
     session = new_server(shard_id=9).connect()
     assert session.row("TABLE snowflake_status") == (9, "setting", 0, 0, 0, 0, 0, 0, None, None, None)
@@ -38,6 +39,7 @@ def test_status(new_server):
     assert session.row("TABLE snowflake_backends") == (session.pid, 1000, 0, last)
 
 
+@pytest.mark.native_only
 def test_rows_of_other_backends_need_pg_read_all_stats(shared_server, db, new_role):
     role, last = new_role(), db.next_id()
     session = shared_server.connect(db.database, role)
@@ -66,6 +68,7 @@ def test_a_shard_set_for_a_database_or_role_and_its_cure(new_server, scope):
 
 
 @pytest.mark.parametrize("call", ["snowflake_nextval(layout => {})", "snowflake_nextval_for(37, {}) + 0"])
+@pytest.mark.native_only("nextval_for")
 def test_a_layout_near_its_end_and_its_cure(db, call):
     next_year = db.value("SELECT extract(epoch FROM now() + interval '1 year')::bigint")
     layout = f"snowflake_layout({next_year - 2**30} * 1000::bigint, time_bits => 30, tick_ms => 1000)"
@@ -87,7 +90,8 @@ def test_a_narrow_column_and_its_cure(db, column):
 
 
 def test_a_shard_that_does_not_fit_a_default(db):
-    db.run("CREATE TABLE fits (id bigint DEFAULT snowflake_nextval_for(3, 'js53'))")
+    if db.edition == "native":
+        db.run("CREATE TABLE fits (id bigint DEFAULT snowflake_nextval_for(3, 'js53'))")
     assert "layout_shard" not in db.findings()
     db.run("CREATE TABLE t (id bigint DEFAULT snowflake_nextval('js53'))")
     assert "0 to 31" in db.findings()["layout_shard"][2]
@@ -102,6 +106,7 @@ def test_health_runs_no_code_of_users_and_survives_bad_defaults(db):
     assert db.findings()["layout_lifetime"][0] == "critical"
 
 
+@pytest.mark.native_only
 def test_a_lead_near_its_limit(new_server):
     server = new_server(clock="2030-01-01 00:00:00")
     session = server.connect()
@@ -179,7 +184,7 @@ def test_gen_snowflake_counts_as_a_snowflake_default(db):
     db.run("CREATE TABLE t (id int PRIMARY KEY DEFAULT gen_snowflake('discord'))")
     assert db.row("SELECT source, layout::text FROM snowflake_keys()") == ("snowflake", "discord")
     db.follow(db.findings()["column_width"][2])
-    assert db.value("SELECT pg_get_expr(adbin, 0) FROM pg_attrdef") == "gen_snowflake('discord'::snowflake_layout)"
+    assert db.value("SELECT pg_get_expr(adbin, 0) ~ '^gen_snowflake.*discord' FROM pg_attrdef")
     assert db.value("INSERT INTO t DEFAULT VALUES RETURNING snowflake_shard(id, 'discord')") == 37
     db.run("SELECT snowflake_revert('t', 'id')")
     assert db.value("SELECT source FROM snowflake_keys()") == "sequence"

@@ -100,6 +100,7 @@ def test_a_call_that_has_to_wait_lets_others_pass(owner, connect, background, se
 
 @pytest.mark.parametrize("isolation", ["READ COMMITTED", "REPEATABLE READ"])
 @pytest.mark.parametrize("call", [JANUARY, DROP])
+@pytest.mark.native_only("REPEATABLE")
 def test_two_calls_at_once_do_the_work_once(owner, connect, background, isolation, call):
     owner.run(JANUARY if call == DROP else AHEAD)
     other = connect()
@@ -184,6 +185,7 @@ def test_three_hundred_partitions_come_and_go(owner):
 @pytest.mark.parametrize(
     "key", ["bigint DEFAULT snowflake_nextval('sonyflake')", "uuid DEFAULT uuid_v7()", "ulid DEFAULT gen_ulid()"]
 )
+@pytest.mark.native_only("ulid")
 def test_health_follows_the_partitions_that_are_left(db, key):
     db.run(f"CREATE TABLE events (id {key}) PARTITION BY RANGE (id); {JANUARY}")
     assert db.row("SELECT min(from_time) FROM snowflake_partitions('events')") == (datetime(2025, 1, 1, tzinfo=UTC),)

@@ -12,8 +12,10 @@ def test_released_scripts_never_change():
     assert found == RELEASED
 
 
-def test_the_list_names_every_file_once():
-    listed = re.findall(r"^\\ir (.*)", (SQL / "install.sql").read_text(), re.M)
+def test_the_lists_name_every_file_once():
+    lists = (SQL / "install.sql").read_text() + (SQL / "portable.sql").read_text()
+    frames = ["portable/script.sql", "portable/pg_tle.sql"]
+    listed = re.findall(r"^\\ir (.*\.sql)", lists, re.M) + frames
     assert sorted(listed) == sorted(["preamble.sql", *(str(file.relative_to(SQL)) for file in SQL.glob("*/**/*.sql"))])
 
 

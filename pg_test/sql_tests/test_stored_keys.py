@@ -32,9 +32,11 @@ def check(session):
         ),
     ],
 )
+@pytest.mark.native_only("js53")
 def test_a_key_ahead_and_its_cure(new_server, layout, shard, table):
     server = new_server(logical_shards="9")
-    session, call = server.connect(), f"snowflake_nextval_for({shard}, '{layout}')"
+    session = server.connect()
+    call = f"snowflake_nextval('{layout}')" if shard == 1 else f"snowflake_nextval_for({shard}, '{layout}')"
     session.run(table.format(call))
     session.run(f"INSERT INTO t (id) VALUES ({call}), ({ahead(2, layout, '2 hours')})")
     assert check(session)[0] == "ok"
@@ -93,11 +95,11 @@ def test_what_cannot_be_read_by_index_is_passed_over_by_name(shared_server, db, 
     assert session.value("SELECT sum(seq_scan) FROM pg_stat_xact_user_tables") == 0
 
 
-def test_catching_up_waits_for_locks_and_names_what_it_passed_over(new_server, background):
+def test_catching_up_waits_for_locks_and_names_what_it_passed_over(new_server, background, edition):
     server = new_server()
     session, other = server.connect(), server.connect()
     session.run(f"{TABLE}; CREATE TABLE bare (LIKE t INCLUDING DEFAULTS)")
-    session.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    session.run(f"BEGIN ISOLATION LEVEL {'REPEATABLE READ' if edition == 'native' else 'READ COMMITTED'}; SELECT 1")
     other.run("BEGIN; LOCK t")
     key = other.value(f"INSERT INTO t VALUES ({ahead()}) RETURNING id")
     call = background.submit(session.run, "SELECT snowflake_catch_up()")
@@ -111,15 +113,18 @@ def test_catching_up_refuses_without_a_shard_and_for_a_key_out_of_reach(new_serv
     server = new_server(shard_id=None)
     session = server.connect()
     session.run(f"{TABLE}; INSERT INTO t VALUES ({ahead(by='1 year')})")
-    assert "shard_id" in session.fails("55000", "SELECT snowflake_catch_up()").message_primary
-    server.set(shard_id=1)
+    error = session.fails("55000", "SELECT snowflake_catch_up()")
+    assert "shard_id" in error.message_primary
+    session.follow(error.message_hint)
+    eventually(lambda: session.status("shard_id") == 1)
     assert "public.t.id holds" in session.fails("22023", "SELECT snowflake_catch_up()").message_primary
 
 
-def test_no_code_of_the_tables_owner_runs(db):
+def test_no_code_of_the_tables_owner_runs(db, new_role):
     db.run(f"""{TABLE}; CREATE FUNCTION mine() RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN 1; END';
         CREATE INDEX ON t ((id + mine())); INSERT INTO t VALUES ({ahead(37)});
         CREATE OR REPLACE FUNCTION mine() RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RAISE 'ran'; END $$;
-        GRANT SELECT ON t TO pg_monitor""")
-    assert check(db)[0] == "critical"
+        ALTER TABLE t OWNER TO {new_role()}""")
+    status, detail = check(db)
+    assert status == "critical" if db.edition == "native" else "public.t.id (only its owner" in detail
     db.fails("P0001", "SELECT max(id) FROM t")

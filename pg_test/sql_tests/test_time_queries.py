@@ -5,6 +5,8 @@ import pytest
 
 from harness import manual
 
+pytestmark = pytest.mark.both_editions
+
 # For each type: the first key of a time, the last key of a time, and the decoder.
 KEYS = {
     "bigint": ("snowflake_min_id", "snowflake_max_id", "snowflake_time"),
@@ -36,6 +38,7 @@ def scanned(plan):
 
 
 @each_key
+@pytest.mark.native_only("ulid")
 def test_a_day_is_an_index_range_scan(db, key):
     db.run(f"""
         CREATE TABLE events (id {key} PRIMARY KEY, note text);
@@ -47,6 +50,7 @@ def test_a_day_is_an_index_range_scan(db, key):
 
 
 @each_key
+@pytest.mark.native_only("ulid")
 def test_partitions_are_pruned_at_plan_time_and_at_run_time(db, key):
     partitioned(db, key)
     create(db, "2025-06-01", "2025-06-11")
@@ -64,6 +68,7 @@ def test_partitions_are_pruned_at_plan_time_and_at_run_time(db, key):
 
 
 @each_key
+@pytest.mark.native_only("ulid")
 def test_decoders_in_indexes_generated_columns_and_parallel_plans(db, key):
     first, _, decode = KEYS[key]
     db.run(f"""
@@ -81,6 +86,7 @@ def test_decoders_in_indexes_generated_columns_and_parallel_plans(db, key):
 @pytest.mark.parametrize(
     ("start", "end", "hours"), [("03-29", "04-01", [24, 23, 24]), ("10-25", "10-28", [24, 25, 24])]
 )
+@pytest.mark.native_only("ulid")
 def test_edges_across_a_daylight_saving_change(db, key, start, end, hours):
     first, last, decode = KEYS[key]
     partitioned(db, key)
@@ -102,6 +108,7 @@ def test_the_repeated_hour_gets_a_partition_of_its_own(db):
 
 
 @each_key
+@pytest.mark.native_only("ulid")
 def test_it_is_idempotent_and_fills_only_gaps(db, key):
     partitioned(db, key)
     db.run(f"CREATE TABLE ancient PARTITION OF events FOR VALUES FROM (MINVALUE) TO ({KEYS[key][0]}('2025-01-02'))")

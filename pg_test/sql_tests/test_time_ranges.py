@@ -8,8 +8,6 @@ import pytest
 
 from harness.system import REPOSITORY, run
 
-pytestmark = pytest.mark.both_editions
-
 CUSTOM = '{"epoch_ms": 1735689600000, "time_bits": 20, "tick_ms": 100}'
 DECODERS = {layout: f"snowflake_time(id, '{layout}')" for layout in ["twitter", "sonyflake", "js53", CUSTOM]}
 DECODERS["ulid"] = "ulid_time(id)"

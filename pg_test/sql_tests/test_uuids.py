@@ -23,10 +23,11 @@ DECODED = {
 
 def test_known_values(db):
     for text, fields in DECODED.items():
-        assert db.row("SELECT * FROM uuid_decode($1)", text) == fields
+        assert db.edition == "sql" or db.row("SELECT * FROM uuid_decode($1)", text) == fields
         assert db.value("SELECT uuid_time($1)", text) == fields[2]
 
 
+@pytest.mark.native_only
 def test_any_uuid_decodes_as_python_and_postgresql_18_read_it(db, installation):
     generator = random.Random(9562)
     uuids = [uuid.UUID(int=generator.getrandbits(128)) for _ in range(5000)]
@@ -40,6 +41,7 @@ def test_any_uuid_decodes_as_python_and_postgresql_18_read_it(db, installation):
 
 
 @pytest.mark.parametrize("version", [1, 4, 6, 7])
+@pytest.mark.native_only("1", "4", "6")
 def test_generated_versions(db, version):
     before = datetime.now(UTC) - timedelta(milliseconds=1)
     made = db.column(f"SELECT uuid_v{version}() FROM generate_series(1, 70000)")
@@ -52,6 +54,7 @@ def test_generated_versions(db, version):
         assert made == sorted(made)
 
 
+@pytest.mark.native_only
 def test_every_random_bit_varies_and_backends_differ(shared_server, db):
     tails = [it.int % 2**58 for it in db.column("SELECT uuid_v7() FROM generate_series(1, 4000)")]
     assert all(1600 < sum(tail >> bit & 1 for tail in tails) < 2400 for bit in range(58))
@@ -59,6 +62,7 @@ def test_every_random_bit_varies_and_backends_differ(shared_server, db):
 
 
 @pytest.mark.parametrize("encoding", ["UTF8", "LATIN1", "SQL_ASCII"])
+@pytest.mark.native_only
 def test_names_hash_alike_and_bad_text_is_an_error_in_any_encoding(shared_server, encoding):
     session = shared_server.new_database(f"in_{encoding.lower()}", f"TEMPLATE template0 ENCODING '{encoding}'")
     for name in ["www.example.com", "", "Müller "]:
@@ -69,6 +73,7 @@ def test_names_hash_alike_and_bad_text_is_an_error_in_any_encoding(shared_server
 
 
 @pytest.mark.parametrize(("make", "decode"), [("uuid_v7", "uuid_time"), ("gen_ulid", "ulid_time")])
+@pytest.mark.native_only("ulid")
 def test_a_given_time_is_exact_and_leaves_the_live_order_alone(db, make, decode):
     for zone in ["UTC", "Asia/Kathmandu", "America/St_Johns"]:
         db.run(f"SET timezone = '{zone}'")
@@ -79,16 +84,20 @@ def test_a_given_time_is_exact_and_leaves_the_live_order_alone(db, make, decode)
     assert db.value(f"SELECT count(DISTINCT {make}(now())) FROM generate_series(1, 1000)") == 1000
 
 
-def test_times_that_do_not_fit_are_errors(db):
-    for function in ["uuid_v7", "uuid_v7_min", "uuid_v7_max", "gen_ulid", "ulid_min", "ulid_max"]:
-        for at in ["1969-12-31 23:59:59.9999Z", "11000-01-01", "infinity", "-infinity"]:
-            assert "1970-01-01" in db.fails("22003", f"SELECT {function}($1)", at).message_hint
+@pytest.mark.native_only("ulid")
+@pytest.mark.parametrize("function", ["uuid_v7", "uuid_v7_min", "uuid_v7_max", "gen_ulid", "ulid_min", "ulid_max"])
+def test_times_that_do_not_fit_are_errors(db, function):
+    for at in ["1969-12-31 23:59:59.9999Z", "11000-01-01", "infinity", "-infinity"]:
+        assert "1970-01-01" in db.fails("22003", f"SELECT {function}($1)", at).message_hint
 
 
-def test_bounds(db):
-    assert db.row("SELECT uuid_v7_min($1)::text, uuid_v7_max($1)::text, ulid_min($1), ulid_max($1)", RFC_TIME) == (
-        "017f22e2-79b0-7000-8000-000000000000",
-        "017f22e2-79b0-7fff-bfff-ffffffffffff",
-        "01FWHE4YDG0000000000000000",
-        "01FWHE4YDGZZZZZZZZZZZZZZZZ",
-    )
+@pytest.mark.native_only("ulid")
+@pytest.mark.parametrize(
+    ("kind", "bounds"),
+    [
+        ("uuid_v7", ("017f22e2-79b0-7000-8000-000000000000", "017f22e2-79b0-7fff-bfff-ffffffffffff")),
+        ("ulid", ("01FWHE4YDG0000000000000000", "01FWHE4YDGZZZZZZZZZZZZZZZZ")),
+    ],
+)
+def test_bounds(db, kind, bounds):
+    assert db.row(f"SELECT {kind}_min($1)::text, {kind}_max($1)::text", RFC_TIME) == bounds

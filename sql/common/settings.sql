@@ -6,15 +6,18 @@ DECLARE
     routine regprocedure;
 BEGIN
     FOR routine IN
-        SELECT oid FROM pg_proc WHERE oid IN (SELECT @extschema@._snowflake_routines()) AND prosqlbody IS NULL AND proconfig IS NOT NULL
+        SELECT oid FROM pg_proc WHERE oid IN (SELECT @extschema@._snowflake_routines())
+            AND prosqlbody IS NULL AND proconfig IS NOT NULL
     LOOP
         EXECUTE format($alter$
             ALTER FUNCTION %s
                 SET standard_conforming_strings = on SET quote_all_identifiers = off SET array_nulls = on
                 SET xmloption = content SET transform_null_equals = off SET bytea_output = hex
-                SET DateStyle = 'ISO, MDY' SET IntervalStyle = postgres SET extra_float_digits = 3
-                SET plpgsql.extra_errors = 'none' SET plpgsql.extra_warnings = 'none' SET jit = off
+                SET DateStyle = 'ISO, MDY' SET IntervalStyle = postgres SET extra_float_digits = 3 SET jit = off
             $alter$, routine);
+        -- Outside an extension a dump would repeat these, which only a superuser may do before PL/pgSQL is loaded.
+        CONTINUE WHEN NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake_id');
+        EXECUTE format('ALTER FUNCTION %s SET plpgsql.extra_errors = none SET plpgsql.extra_warnings = none', routine);
     END LOOP;
 END
 $$;

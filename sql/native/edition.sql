@@ -7,7 +7,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_routines IS
     'internal: the functions and procedures of snowflake_id';
 
-CREATE FUNCTION @extschema@._snowflake_sequences() RETURNS TABLE (sequence regclass) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION @extschema@._snowflake_sequences()
+    RETURNS TABLE (sequence regclass) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT to_regclass('@extschema@.snowflake_fence');
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_sequences IS

@@ -82,7 +82,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_bad_id IS
     'internal: says why an ID cannot be read';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_bad_field(field text, value bigint, bits integer, spec @extschema@._snowflake_spec)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_bad_field(field text, value bigint, bits integer,
+    spec @extschema@._snowflake_spec)
     RETURNS bigint LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RAISE numeric_value_out_of_range USING
@@ -98,7 +99,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_bad_time(at timestamptz, spec 
 BEGIN
     RAISE numeric_value_out_of_range USING
         MESSAGE = format('time %s does not fit layout %s', at, @extschema@._snowflake_spelling(spec)),
-        HINT = format('Give a time from %s and before %s.', @extschema@._snowflake_at(spec.epoch_ms), @extschema@._snowflake_end(spec));
+        HINT = format('Give a time from %s and before %s.', @extschema@._snowflake_at(spec.epoch_ms),
+            @extschema@._snowflake_end(spec));
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_bad_time IS
@@ -110,7 +112,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_fitting(field text, value bigi
 COMMENT ON FUNCTION @extschema@._snowflake_fitting IS
     'internal: a field, if it fits';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_pack(ticks bigint, shard bigint, sequence bigint, spec @extschema@._snowflake_spec)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_pack(ticks bigint, shard bigint, sequence bigint,
+    spec @extschema@._snowflake_spec)
     RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN (ticks << ((spec).shard_bits + (spec).sequence_bits)) | CASE WHEN (spec).sequence_first
         THEN (sequence << (spec).shard_bits) | shard ELSE (shard << (spec).sequence_bits) | sequence END;
@@ -165,7 +168,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_decode(
 ) LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
     SELECT @extschema@._snowflake_at(@extschema@._snowflake_ms_of(id, spec)), shard,
-        shard >> worker_bits, (shard & @extschema@._snowflake_ones(worker_bits))::integer, @extschema@._snowflake_sequence_of(id, spec)
+        shard >> worker_bits, (shard & @extschema@._snowflake_ones(worker_bits))::integer,
+        @extschema@._snowflake_sequence_of(id, spec)
     FROM @extschema@._snowflake_spec_of(layout) AS spec, @extschema@._snowflake_shard_of(id, spec) AS shard,
         LATERAL (SELECT spec.shard_bits - nullif(spec.datacenter_bits, 0)) AS split (worker_bits);
 END;
@@ -181,7 +185,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_first_id(at timestamptz, spec 
 COMMENT ON FUNCTION @extschema@._snowflake_first_id IS
     'internal: the first ID of the tick that holds a time, or of the nearest that the layout has';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_make(at timestamptz, shard bigint, sequence bigint, spec @extschema@._snowflake_spec)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_make(at timestamptz, shard bigint, sequence bigint,
+    spec @extschema@._snowflake_spec)
     RETURNS bigint LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN CASE WHEN @extschema@._snowflake_ms(at) BETWEEN (spec).epoch_ms AND @extschema@._snowflake_end_ms(spec) - 1
         THEN @extschema@._snowflake_first_id(at, spec) | @extschema@._snowflake_pack(0::bigint,

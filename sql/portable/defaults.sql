@@ -11,9 +11,9 @@ BEGIN
         balanced := format($re$(?:%s|[^'"()]|\(%s\))*$re$, quoted, balanced);
     END LOOP;
     -- Quoted text is matched too, so that a call inside it is skipped.
-    RETURN QUERY SELECT found[2] FROM regexp_matches(replace(expression, '@extschema@.', '#.'),
-        format($re$%s|(?<![\w$])(#)\.(?:snowflake_nextval|gen_snowflake)\((?:(%s)\))?$re$, quoted, balanced), 'g') AS found
-    WHERE found[1] IS NOT NULL;
+    RETURN QUERY SELECT hit[2] FROM regexp_matches(replace(expression, '@extschema@.', '#.'),
+        format($re$%s|(?<![\w$])(#)\.(?:snowflake_nextval|gen_snowflake)\((?:(%s)\))?$re$, quoted, balanced), 'g') AS hit
+    WHERE hit[1] IS NOT NULL;
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_layout_arguments IS
@@ -23,23 +23,25 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_constant_layout(argument text)
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     harmless CONSTANT text := $re$^('[^']*'|[a-z_]+ =>|::(text|bigint|integer|smallint|character varying)\M$re$
-        || $re$|#\.snowflake_layout\M|[0-9]|true\M|false\M|[(), ]|::(?=#))*\Z$re$;
+        || $re$|#\.snowflake_layout\M|[0-9]|true\M|false\M|[-+*/(), ]|::(?=#))*\Z$re$;
     layout @extschema@.snowflake_layout := 'twitter';
 BEGIN
-    -- to_regproc() is NULL for a name that somebody has overloaded.
-    IF argument !~ harmless OR to_regproc('@extschema@.snowflake_layout') IS NULL THEN
+    -- A third function of that name would be somebody else's.
+    IF argument !~ harmless
+        OR (SELECT count(*) > 2 FROM pg_proc WHERE proname = 'snowflake_layout' AND pronamespace = '@extschema@'::regnamespace)
+    THEN
         RETURN NULL;
     ELSIF argument <> '' THEN
         EXECUTE 'SELECT ' || replace(regexp_replace(argument, '^layout =>', ''), '#.', '@extschema@.') INTO layout;
     END IF;
     RETURN @extschema@._snowflake_spelled(layout);
-EXCEPTION WHEN data_exception THEN
+EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation THEN
     -- One default with an invalid layout must not hide the state of all others.
     RETURN NULL;
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_constant_layout IS
-    'internal: the value of an argument that is made of literals and snowflake_layout() alone';
+    'internal: the value of an argument that is made of literals, arithmetic and snowflake_layout() alone';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_default_layouts(relation oid, number smallint)
     RETURNS SETOF @extschema@.snowflake_layout LANGUAGE sql STABLE STRICT ROWS 1 SET search_path = pg_catalog, pg_temp AS $$

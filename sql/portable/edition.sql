@@ -4,13 +4,15 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_sql_edition() RETURNS text LAN
 COMMENT ON FUNCTION @extschema@._snowflake_sql_edition IS
     'internal: the version of the SQL edition that is installed';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_routines() RETURNS SETOF oid LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_routines()
+    RETURNS SETOF oid LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT oid FROM pg_proc WHERE pronamespace = '@extschema@'::regnamespace AND proname = ANY ('@routines@');
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_routines IS
     'internal: the functions and procedures of snowflake_id';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_admin() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_admin()
+    RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'the role ' || relowner::regrole FROM pg_class WHERE oid = to_regclass('@extschema@.snowflake_fence');
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_admin IS
@@ -25,7 +27,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_max_clock_jump() RETURNS inter
 COMMENT ON FUNCTION @extschema@._snowflake_max_clock_jump IS
     'internal: how far ahead of the clock IDs may be made to start';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_ask_latest(query text) RETURNS text LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_ask_latest(query text)
+    RETURNS text LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RAISE feature_not_supported USING
         MESSAGE = format('under %s, SQL cannot see what others have committed since', current_setting('transaction_isolation')),

@@ -12,7 +12,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_raise_fence(at_least_ms bigint
 DECLARE
     fence CONSTANT bigint := greatest(@extschema@._snowflake_fence(), at_least_ms);
 BEGIN
-    PERFORM @extschema@._snowflake_require(false, '55000'::text, detail, hint) FROM @extschema@._snowflake_state_fault() WHERE detail IS NOT NULL;
+    PERFORM @extschema@._snowflake_require(false, '55000'::text, detail, hint) FROM @extschema@._snowflake_state_fault()
+    WHERE detail IS NOT NULL;
     PERFORM setval('@extschema@.snowflake_fence', fence);
     PERFORM setval('@extschema@._snowflake_fence_lsn', (pg_current_wal_insert_lsn() - '0/0')::bigint);
     -- From PostgreSQL 17 on, SQL can flush the WAL without a commit.
@@ -47,13 +48,15 @@ BEGIN
         @extschema@._snowflake_last_before(floor_ms, tick_ms) AS spent
     WHERE (pg_sequence_last_value(lane) >= spent) IS NOT TRUE;
     -- A restore may have put the fence below a lane. One far below the clock would look like a jump.
-    PERFORM @extschema@._snowflake_raise_fence(greatest(floor_ms, @extschema@._snowflake_highest_ms() + 1, @extschema@._snowflake_now()));
+    PERFORM @extschema@._snowflake_raise_fence(greatest(floor_ms, @extschema@._snowflake_highest_ms() + 1,
+        @extschema@._snowflake_now()));
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_raise_floor IS
     'internal: makes all later IDs have this time or a later one, also after a crash';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_heed_fence() RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_heed_fence()
+    RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fence CONSTANT bigint := @extschema@._snowflake_fence();
 BEGIN

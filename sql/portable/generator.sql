@@ -16,7 +16,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_mark(drawn bigint) RETURNS big
 COMMENT ON FUNCTION @extschema@._snowflake_mark IS
     'internal: the upper half of the seal of a position''s tick';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_counts(seal bigint, drawn bigint, started_ms bigint, spec @extschema@._snowflake_spec)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_counts(seal bigint, drawn bigint, started_ms bigint,
+    spec @extschema@._snowflake_spec)
     RETURNS boolean LANGUAGE sql IMMUTABLE
     RETURN (seal # @extschema@._snowflake_mark(drawn)) >> 32 = 0
         AND (drawn & 2097151) >> least((spec).sequence_bits, 20) = 0
@@ -37,7 +38,8 @@ DECLARE
 BEGIN
     IF shard > max_shard THEN
         RAISE numeric_value_out_of_range USING MESSAGE = format('this database''s shard %s does not fit layout %s', shard, layout),
-            HINT = @extschema@._snowflake_set_shard_hint(format('an unused number from 0 to %s', max_shard), least(max_shard, 1)::integer);
+            HINT = @extschema@._snowflake_set_shard_hint(format('an unused number from 0 to %s', max_shard),
+                least(max_shard, 1)::integer);
     ELSIF ticks < 0 THEN
         RAISE numeric_value_out_of_range USING MESSAGE = format('the epoch of layout %s is in the future', layout),
             DETAIL = format('It begins at %s.', @extschema@._snowflake_at(spec.epoch_ms)),
@@ -54,18 +56,21 @@ COMMENT ON FUNCTION @extschema@._snowflake_cannot_issue IS
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_id(ticks bigint, shard bigint, drawn bigint, spec @extschema@._snowflake_spec)
     RETURNS bigint LANGUAGE sql VOLATILE
     RETURN CASE WHEN (ticks >> (spec).time_bits) | (shard >> (spec).shard_bits) = 0
-        THEN @extschema@._snowflake_pack(ticks, shard, drawn & 2097151, spec) ELSE @extschema@._snowflake_cannot_issue(ticks, shard, spec) END;
+        THEN @extschema@._snowflake_pack(ticks, shard, drawn & 2097151, spec)
+        ELSE @extschema@._snowflake_cannot_issue(ticks, shard, spec) END;
 COMMENT ON FUNCTION @extschema@._snowflake_id IS
     'internal: an ID, if its time and shard fit';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_drawn_id(seal bigint, drawn bigint, spec @extschema@._snowflake_spec)
     RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN @extschema@._snowflake_id(@extschema@._snowflake_tick(drawn) - (spec).epoch_ms / (spec).tick_ms, seal & 2147483647, drawn, spec);
+    RETURN @extschema@._snowflake_id(@extschema@._snowflake_tick(drawn) - (spec).epoch_ms / (spec).tick_ms, seal & 2147483647,
+        drawn, spec);
 COMMENT ON FUNCTION @extschema@._snowflake_drawn_id IS
     'internal: the ID of a draw that counts';
 
 -- pg_sleep() goes by the clock, so a step back would lengthen it. The common, short wait is counted instead.
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_wait(ms bigint) RETURNS void LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_wait(ms bigint)
+    RETURNS void LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     until CONSTANT timestamptz := clock_timestamp() + interval '1 ms';
 BEGIN

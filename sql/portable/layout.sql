@@ -138,8 +138,14 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(
 ) RETURNS @extschema@.snowflake_layout LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN @extschema@._snowflake_spelling(@extschema@._snowflake_checked(
         (epoch_ms, time_bits, shard_bits, sequence_bits, tick_ms, datacenter_bits, sequence_first)::@extschema@._snowflake_spec));
-COMMENT ON FUNCTION @extschema@.snowflake_layout IS
-    'a layout of your own';
+COMMENT ON FUNCTION @extschema@.snowflake_layout(bigint, integer, integer, integer, integer, integer, boolean)
+    IS 'a layout of your own';
+
+-- Without this, PostgreSQL would take snowflake_layout(0) for a cast to the domain.
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(integer) RETURNS @extschema@.snowflake_layout
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN @extschema@.snowflake_layout($1::bigint);
+COMMENT ON FUNCTION @extschema@.snowflake_layout(integer) IS 'a layout of your own, with an epoch in January 1970';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout_eq(@extschema@.snowflake_layout, @extschema@.snowflake_layout)
     RETURNS boolean LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

@@ -1,6 +1,7 @@
 -- A dump holds this edition as ordinary objects. To restore it beside the extension, they must be left out.
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_dump_filter() RETURNS SETOF text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_dump_filter()
+    RETURNS SETOF text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH object (kinds, name) AS (
         SELECT '{FUNCTION,PROCEDURE}'::text[], name || '(' FROM unnest('@routines@'::text[]) AS name
         UNION ALL

@@ -1,7 +1,8 @@
 -- This edition has no snowflake_backfill(), but keeps the ledger that a native dump brings, for the way back.
 -- As in the library, an empty view stands in until then, since schema tools take any table for the user's own.
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_open_ledger() RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_open_ledger()
+    RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- A view that COPY has open cannot be dropped, but it can be renamed.
     ALTER VIEW @extschema@.snowflake_backfill_ledger RENAME TO _snowflake_former_ledger;
@@ -11,7 +12,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_open_ledger IS
     'internal: puts the ledger in the place of its stand-in';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_restore_ledger_row() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_restore_ledger_row()
+    RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF to_regclass('@extschema@.snowflake_backfill_ledger') = TG_RELID THEN
         PERFORM @extschema@._snowflake_open_ledger();

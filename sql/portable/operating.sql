@@ -24,7 +24,8 @@ DECLARE
     id_ms CONSTANT bigint := @extschema@._snowflake_ms_of(id, spec);
 BEGIN
     PERFORM @extschema@._snowflake_require(detail IS NULL, '22023'::text,
-        format('cannot advance to %s: it is more than %s ahead', @extschema@._snowflake_at(id_ms), @extschema@._snowflake_max_clock_jump()),
+        format('cannot advance to %s: it is more than %s ahead', @extschema@._snowflake_at(id_ms),
+            @extschema@._snowflake_max_clock_jump()),
         'Check that the layout is the one that made the ID.'::text)
     FROM @extschema@._snowflake_fence_fault(id_ms + spec.tick_ms);
     PERFORM @extschema@._snowflake_lock();
@@ -61,7 +62,8 @@ BEGIN
     PERFORM setval('@extschema@._snowflake_own_fence', 0, false);
     -- This leaves room for what a right clock may have issued, so a needless reset repeats nothing.
     PERFORM setval('@extschema@.snowflake_fence', least(@extschema@._snowflake_fence(), @extschema@._snowflake_now() + 2000));
-    PERFORM setval(@extschema@._snowflake_lane(tick_ms), @extschema@._snowflake_last_before(@extschema@._snowflake_fence(), tick_ms))
+    PERFORM setval(@extschema@._snowflake_lane(tick_ms),
+        @extschema@._snowflake_last_before(@extschema@._snowflake_fence(), tick_ms))
     FROM unnest(@extschema@._snowflake_ticks()) AS tick_ms;
     PERFORM @extschema@._snowflake_heed_fence();
     RAISE SQLSTATE 'SF000';

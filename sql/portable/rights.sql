@@ -10,7 +10,8 @@ BEGIN
     -- Some hosts set default privileges that would let every role move the fence.
     FOR statement IN
         WITH guarded (name, owner, acl) AS (
-            SELECT 'SEQUENCE ' || sequence, relowner, relacl FROM @extschema@._snowflake_sequences() JOIN pg_class c ON c.oid = sequence
+            SELECT 'SEQUENCE ' || sequence, relowner, relacl
+            FROM @extschema@._snowflake_sequences() JOIN pg_class c ON c.oid = sequence
             UNION ALL
             SELECT 'FUNCTION ' || oid::regprocedure, proowner, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
             WHERE pronamespace = '@extschema@'::regnamespace

@@ -52,14 +52,16 @@ COMMENT ON FUNCTION @extschema@._snowflake_sequences IS
     'internal: the sequences that the generator trusts';
 
 -- These two are not immutable, but are constant for a session. So called, they cost a plan one call.
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_home() RETURNS bigint LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_home()
+    RETURNS bigint LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT hashtextextended(concat_ws('/', system_identifier, d.oid, to_regclass('@extschema@.snowflake_fence')::oid), 0) >> 32
     FROM pg_control_system(), pg_database d WHERE datname = current_database();
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_home IS
     'internal: 32 bits that a standby shares, and a restored or copied database does not';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_run_stamp() RETURNS bigint LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_run_stamp()
+    RETURNS bigint LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT hashtextextended(extract(epoch FROM pg_postmaster_start_time())::text, @extschema@._snowflake_home());
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_run_stamp IS

@@ -2,24 +2,28 @@
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_set_shard_hint(choice text, example integer) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT format('Choose %s, and as %s run: SELECT %s.snowflake_set_shard(%s);', choice, @extschema@._snowflake_admin(), '@extschema@', example);
+    SELECT format('Choose %s, and as %s run: SELECT %s.snowflake_set_shard(%s);', choice, @extschema@._snowflake_admin(),
+        '@extschema@', example);
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_set_shard_hint IS
     'internal: how to give the database a shard';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_shard_fault(OUT detail text, OUT hint text) LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE WHEN stored IS NULL THEN 'this database has no shard for snowflake IDs'
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_shard_fault(OUT detail text, OUT hint text)
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN stored IS NULL THEN 'this database''s shard_id is not set'
             ELSE format('this database is a copy, and its shard %s may still be in use elsewhere', stored & 2147483647) END,
         CASE WHEN stored IS NULL THEN @extschema@._snowflake_set_shard_hint('a number that no other database uses'::text, 1)
             ELSE format('After a pg_upgrade, or a move that has retired the original, keep shard %s. Otherwise choose a number '
                 'that no other database uses. Pass it to %s.snowflake_set_shard(), as %s.',
                 stored & 2147483647, '@extschema@', @extschema@._snowflake_admin()) END
-    FROM pg_sequence_last_value('@extschema@._snowflake_home_shard') AS stored WHERE @extschema@._snowflake_own_shard(stored) IS NULL;
+    FROM pg_sequence_last_value('@extschema@._snowflake_home_shard') AS stored
+    WHERE @extschema@._snowflake_own_shard(stored) IS NULL;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_shard_fault IS
     'internal: why the database has no shard of its own, if so';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_no_shard() RETURNS integer LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_no_shard()
+    RETURNS integer LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fault CONSTANT record := @extschema@._snowflake_shard_fault();
 BEGIN
@@ -51,7 +55,8 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_jump_fault IS
     'internal: says so if the clock is far past the last ID of this run';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_state_fault(OUT detail text, OUT hint text) LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_state_fault(OUT detail text, OUT hint text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('the sequence %s of snowflake_id has been altered', sequence), format(
         'As %s run: ALTER SEQUENCE %s SET %s; ALTER SEQUENCE %2$s CACHE 1 NO CYCLE;',
         @extschema@._snowflake_admin(), sequence, CASE WHEN is_logged THEN 'LOGGED' ELSE 'UNLOGGED' END)
@@ -63,7 +68,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_state_fault IS
     'internal: says so if a sequence no longer behaves as the generator needs';
 
 -- On a standby there are no unlogged sequences to read.
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_foreign_fence() RETURNS bigint LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_foreign_fence()
+    RETURNS bigint LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
     SELECT fence FROM @extschema@._snowflake_fence() AS fence
     WHERE CASE WHEN pg_is_in_recovery() THEN true ELSE NOT @extschema@._snowflake_is_own_fence(fence) END;
 $$;
@@ -89,13 +95,14 @@ COMMENT ON FUNCTION @extschema@._snowflake_status IS
 
 -- The library's columns, so that one query monitors both editions.
 CREATE OR REPLACE VIEW @extschema@.snowflake_status AS
-    SELECT shard_id, CASE WHEN shard_id IS NULL THEN 'none' ELSE 'database' END AS shard_source, NULL::bigint AS ids_issued,
+    SELECT shard_id, CASE WHEN shard_id IS NULL THEN 'unset' ELSE 'database' END AS shard_source, NULL::bigint AS ids_issued,
         lead_ms, clock_behind_ms, NULL::bigint AS clock_regressions, NULL::bigint AS sequence_overflows, NULL::bigint AS waits,
         fence_time, NULL::timestamptz AS lease_until, NULL::bigint AS lease_left_ms
     FROM @extschema@._snowflake_status();
 COMMENT ON VIEW @extschema@.snowflake_status IS 'the state of the generator';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_server_checks(OUT check_name text, OUT status text, OUT detail text, OUT hint text)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_server_checks(OUT check_name text, OUT status text, OUT detail text,
+    OUT hint text)
     RETURNS SETOF record LANGUAGE sql VOLATILE SECURITY DEFINER ROWS 3 SET search_path = pg_catalog, pg_temp AS $$
     WITH state AS MATERIALIZED (
         SELECT *, @extschema@._snowflake_foreign_fence() AS foreign_fence FROM @extschema@._snowflake_status()

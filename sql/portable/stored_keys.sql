@@ -57,7 +57,8 @@ BEGIN
         query := format('SELECT %1$I::text FROM ONLY %2$s t WHERE %1$I BETWEEN %3$s AND %4$s '
             'AND %5$s.snowflake_shard(%1$I::bigint, %6$L::%5$s.snowflake_layout) = %7$L ORDER BY t.%1$I DESC LIMIT 1',
             col, relation::regclass, @extschema@.snowflake_min_id(since, layout),
-            @extschema@.snowflake_max_id('infinity'::timestamptz, layout), '@extschema@', layout, (@extschema@._snowflake_status()).shard_id);
+            @extschema@.snowflake_max_id('infinity'::timestamptz, layout), '@extschema@', layout,
+                (@extschema@._snowflake_status()).shard_id);
         -- The rollback lets go of the locks, so that a thousand tables need no more than one.
         BEGIN
             IF passed_over IS NULL AND waits_for_locks THEN

@@ -245,9 +245,11 @@ impl Error {
 }
 
 /// LOAD is there because PostgreSQL 15 and 16 know the setting only once the library is loaded.
+/// Operators such as CloudNativePG turn ALTER SYSTEM off.
 fn set_shard_hint(choice: &str, example: i64) -> String {
     format!(
-        "Choose {choice}, and as a superuser run: LOAD 'snowflake_id'; \
+        "Choose {choice}. Set snowflake_id.shard_id to it in postgresql.conf or your operator's \
+         manifest, or as a superuser run: LOAD 'snowflake_id'; \
          ALTER SYSTEM SET snowflake_id.shard_id = {example}; SELECT pg_reload_conf();"
     )
 }

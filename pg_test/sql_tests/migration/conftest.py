@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -30,6 +31,8 @@ class Migration:
 
     def schema(self, database=None):
         lines = self.server.dump(database or self.db.database, "--schema-only").splitlines()
+        # The SQL edition prints a layout with one more cast.
+        lines = [re.sub(r"\(('\w+')::text\)(?=::\S*snowflake_layout)", r"\1", line) for line in lines]
         return [line.strip(" ,") for line in lines if line and not line.startswith(("--", "\\"))]
 
     def plan(self, table, column="id", layout=None):
@@ -37,6 +40,16 @@ class Migration:
 
     def warnings(self, table, column="id"):
         return "\n".join(row[4] for row in self.plan(table, column) if row[4])
+
+    def restore(self):
+        """The name of a copy of the database, and a session in it."""
+        copy = f"{self.db.database}_copy"
+        self.db.run(f"CREATE DATABASE {copy}")
+        self.server.psql(self.server.dump(self.db.database), copy)
+        restored = self.server.connect(copy)
+        if self.db.edition == "sql":
+            restored.run("SELECT snowflake_set_shard(37)")
+        return copy, restored
 
     def check(self, change, insert):
         """`insert` adds a row and returns its key. Returns the new key, and the schema's changed lines."""
@@ -48,12 +61,7 @@ class Migration:
             f"+{line}" for line in (after - before).elements()
         ]
         key = self.db.value(insert)
-        copy = f"{self.db.database}_copy"
-        self.db.run(f"CREATE DATABASE {copy}")
-        self.server.psql(self.server.dump(self.db.database), copy)
-        restored = self.server.connect(copy)
-        if self.db.edition == "sql":
-            restored.run("SELECT snowflake_set_shard(38)")
+        copy, restored = self.restore()
         assert self.contents(restored).keys() == contents.keys() and restored.value(insert) > key
         self.db.run(f"DROP DATABASE {copy} WITH (FORCE)")
         return key, changed

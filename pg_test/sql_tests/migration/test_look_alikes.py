@@ -32,7 +32,8 @@ def test_no_overload_captures_a_call(migration, db, new_role, online):
     online(db).run()
     migration.load("partitions", reader=new_role())
     db.run("CREATE MATERIALIZED VIEW m AS TABLE t; CREATE INDEX ON m (id); SELECT snowflake_keys()")
-    db.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT snowflake_adopt_schema('public'); COMMIT")
+    isolation = "REPEATABLE READ" if db.edition == "native" else "READ COMMITTED"
+    db.run(f"BEGIN ISOLATION LEVEL {isolation}; SELECT snowflake_adopt_schema('public'); COMMIT")
     db.run("SELECT snowflake_revert('t', 'id'), snowflake_widen('t', 'n'), snowflake_catch_up()")
     db.run(migration.script("t"))
     assert db.value("INSERT INTO t DEFAULT VALUES RETURNING snowflake_shard(id)") == 37

@@ -26,8 +26,9 @@ def test_the_sequence_is_retired(migration, owner, new_role, kind):
     owner.run(f"INSERT INTO users DEFAULT VALUES; {ADOPT}")
     for session in (app, owner):
         session.run("INSERT INTO users DEFAULT VALUES")
-        for call in ["currval('users_id_seq')", f"currval({FOUND})", "lastval()"]:
+        for call in ["currval('users_id_seq')", f"currval({FOUND})"]:
             session.fails("55000", f"SELECT {call}")
+        session.fails("55000" if migration.db.edition == "native" else "42501", "SELECT lastval()")
         session.fails("2200H", f"SELECT nextval({FOUND})")
     app.fails("55000", "EXECUTE old")
     app.run(f"SELECT setval({FOUND}, max(id)) FROM users")

@@ -34,10 +34,7 @@ def values(session):
 )
 def test_the_result_is_the_offline_ways(migration, shared_server, db, owner, new_role, online, arguments, offline, key):
     owner.run(migration.schema_sql("shop", reader=new_role()).replace("id serial", f"id {key}"))
-    before, copy = values(db), f"{db.database}_copy"
-    db.run(f"CREATE DATABASE {copy}")
-    shared_server.psql(shared_server.dump(db.database), copy)
-    other = shared_server.connect(copy)
+    before, (copy, other) = values(db), migration.restore()
     other.run(f"SELECT {offline}")
 
     way = online(owner, arguments)
@@ -63,6 +60,7 @@ def test_the_manuals_runbook_in_psql(migration, shared_server, db, owner, online
 @pytest.mark.parametrize(
     "settings", [ODD_SETTINGS, "SET default_transaction_isolation = serializable; SET search_path = ''"]
 )
+@pytest.mark.native_only("serializable")
 def test_the_callers_settings_do_no_harm(migration, owner, online, settings):
     owner.run(f"{SMALL}; CREATE VIEW v AS SELECT id, '{{a,NULL}}'::text[] AS list FROM orders")
     steps = online(owner).steps()

@@ -85,9 +85,8 @@ def test_a_schema_is_adopted_with_one_rewrite_for_each_table(migration, db, owne
 def test_a_saved_schema_plan_runs_in_a_copy_of_the_database(migration, shared_server, db):
     db.run(f"{chain(4)}; CREATE VIEW z AS TABLE t1; CREATE VIEW a AS TABLE t2")
     script = "\n".join(db.column("SELECT sql FROM snowflake_schema_plan('public')"))
-    copy = f"{db.database}_copy"
-    db.run(f"CREATE DATABASE {copy}")
-    shared_server.psql(f"{shared_server.dump(db.database)}\nBEGIN; {script} COMMIT;", copy)
+    copy, _ = migration.restore()
+    shared_server.psql(f"BEGIN; {script} COMMIT;", copy)
     assert shared_server.ask("SELECT count(*) FROM snowflake_keys() WHERE source = 'snowflake'", copy) == 4
     db.run(f"DROP DATABASE {copy} WITH (FORCE)")
 

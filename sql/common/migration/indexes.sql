@@ -66,7 +66,8 @@ COMMENT ON FUNCTION @extschema@._snowflake_index_names_sql(regclass, regclass[],
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_name_indexes(root regclass, tables regclass[], names name[])
     RETURNS void LANGUAGE sql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT @extschema@._snowflake_run_answer(format('SELECT %s._snowflake_index_names_sql(%s::regclass, %L::regclass[], %L::name[])',
+    SELECT @extschema@._snowflake_run_answer(format(
+        'SELECT %s._snowflake_index_names_sql(%s::regclass, %L::regclass[], %L::name[])',
         '@extschema@', root::oid, tables, names));
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_name_indexes(regclass, regclass[], name[])

@@ -41,7 +41,8 @@ BEGIN
     END IF;
     PERFORM @extschema@._snowflake_require(false, '55000'::text,
         format('%s.%I has been cut over, which cannot be undone', tbl, col),
-        'Call snowflake_online_plan() again, and run the steps that it lists. snowflake_revert() then goes back to a sequence.'::text)
+        'Call snowflake_online_plan() again, and run the steps that it lists. '
+        'snowflake_revert() then goes back to a sequence.'::text)
     FROM @extschema@._snowflake_linked(@extschema@._snowflake_find_column(tbl, col))
     WHERE @extschema@._snowflake_state(relation) IS NOT NULL AND @extschema@._snowflake_shadowed(relation) = '{}';
     RAISE NOTICE 'no online migration of %.% is under way', tbl, quote_ident(col);

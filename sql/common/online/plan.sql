@@ -27,7 +27,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_online_warnings(narrow @extsch
             pg_size_pretty((SELECT sum(pg_total_relation_size(relation))
                 FROM (SELECT DISTINCT relation FROM unnest(narrow)) AS tables)
                 + (SELECT coalesce(sum(pg_relation_size(index)), 0) FROM @extschema@._snowflake_indexes_on(narrow) AS index))),
-        'Until the cut-over, SELECT *, NEW.* in triggers and COPY without a column list see extra columns named _snowflake_new_<n>. '
+        'Until the cut-over, SELECT *, NEW.* in triggers and COPY without a column list see extra columns '
+        'named _snowflake_new_<n>. '
             || 'A prepared SELECT * fails once they are added.',
         @extschema@._snowflake_listing('These columns move to the end of their tables, '
                 || 'which matters to INSERT and COPY without a column list',

@@ -1,0 +1,64 @@
+import pytest
+
+from harness import manual, sql_edition
+from harness.system import as_server_user, private_file, private_folder, run
+
+PAGE = "docs/sql-edition.md"
+TABLES = """
+    CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), key uuid DEFAULT uuid_v7());
+    CREATE TABLE posts (id bigint PRIMARY KEY DEFAULT gen_snowflake('discord'),
+        other bigint DEFAULT snowflake_nextval(snowflake_layout(1700000000000, shard_bits => 8)));
+    CREATE INDEX ON orders (snowflake_time(id)); CREATE VIEW snowflake_orders AS SELECT snowflake_shard(id) FROM orders;
+    INSERT INTO orders SELECT FROM generate_series(1, 100); INSERT INTO posts DEFAULT VALUES"""
+
+
+def follow(server, name, **environment):
+    """Runs a block of the manual as the plain owner."""
+    folder = private_folder(server.installation.scratch)
+    private_file(folder / "snowflake_id-0.2.0.sql", sql_edition.script())
+    path = f"{server.installation.bin}:/usr/bin:/bin"
+    script = f"cd {folder}\n{manual.named(PAGE, name)}"
+    run(["bash", "-euo", "pipefail", "-c", script], **as_server_user(PATH=path, **environment))
+
+
+@pytest.mark.parametrize("by", ["dump", "template"])
+def test_a_copy_refuses_until_it_has_a_shard_even_within_the_open_tick(new_server, by):
+    server = new_server(clock="2030-01-01 00:00:00", start=False).start()
+    server.psql("CREATE DATABASE original")
+    sql_edition.install(server, "original", shard=7)
+    last = server.ask("SELECT snowflake_nextval()", "original")
+    server.psql("CREATE DATABASE copy" + (" TEMPLATE original" if by == "template" else ""))
+    copy = sql_edition.hand_over(server, "copy")
+    if by == "dump":
+        server.psql(server.dump("original", user=sql_edition.OWNER), "copy", sql_edition.OWNER)
+    error = copy.fails("55000", "SELECT snowflake_nextval()")
+    assert "copy" in error.message_primary and "pg_upgrade" in error.message_hint
+    assert copy.findings()["shard"][0] == "critical" and copy.status("shard_id") is None
+    copy.run("SELECT snowflake_set_shard(7)")
+    assert copy.next_id() > last + (900 << 22)
+
+
+def test_from_the_library_and_back_with_the_fence_and_the_ledger(new_server):
+    server = new_server(start=False).start()
+    server.psql("CREATE DATABASE first; CREATE DATABASE managed; CREATE DATABASE back")
+    first, managed, back = (sql_edition.hand_over(server, name) for name in ["first", "managed", "back"])
+    first.run(f"CREATE EXTENSION snowflake_id; {TABLES}")
+    backfill = "SELECT snowflake_backfill('2020-01-01', 900)"
+    backfilled = server.ask(backfill, "first")
+    high = first.value("SELECT snowflake_min_id(now() + interval '1 hour')")
+    server.psql(f"SELECT snowflake_advance({high})", "first")
+
+    def place(name):
+        return server.conninfo(name, sql_edition.OWNER)
+
+    follow(server, "to-sql-edition", OLD=place("first"), NEW=place("managed"))
+    assert managed.value("INSERT INTO orders DEFAULT VALUES RETURNING id") > high
+    managed.run("INSERT INTO posts DEFAULT VALUES; SELECT snowflake_advance($1)".replace("$1", str(high + (1 << 44))))
+
+    server.restart()
+    follow(server, "to-extension", OLD=place("managed"), NEW=place("back"))
+    back = server.connect("back", sql_edition.OWNER)
+    assert back.value("INSERT INTO orders DEFAULT VALUES RETURNING id") > high + (1 << 44)
+    assert back.value("SELECT count(*) FROM snowflake_orders") == 102 and server.ask(backfill, "back") > backfilled
+    assert back.value("SELECT snowflake_layout_of('posts', 'id')::text") == "discord"
+    assert back.rows("SELECT FROM pg_class WHERE relname ~ '^_snowflake_(lane|seal|home|own|spec)'") == []

@@ -1,0 +1,182 @@
+"""The numbers are those of the argument in sql/portable/generator.sql."""
+
+import random
+import re
+import time
+
+import pytest
+
+from harness import sql_edition
+from harness.ledger import Ledger
+from harness.system import eventually
+
+FROZEN = "2030-01-01 00:00:00"
+# Four IDs to a tick, so that sessions often meet at its end.
+NARROW = '{"epoch_ms": 0, "time_bits": 47, "sequence_bits": 2}'
+STALLS = """
+    CREATE SCHEMA stall;
+    CREATE FUNCTION stall.sometimes(value bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+    BEGIN
+        IF random() < 0.05 THEN PERFORM pg_sleep(random() * 0.004); END IF;
+        RETURN value;
+    END $$;
+    CREATE FUNCTION stall.nextval(regclass) RETURNS bigint RETURN stall.sometimes(nextval($1));
+    CREATE FUNCTION stall.pg_sequence_last_value(regclass) RETURNS bigint
+        RETURN stall.sometimes(pg_sequence_last_value($1));
+    CREATE FUNCTION stall.setval(regclass, bigint, boolean DEFAULT true) RETURNS bigint
+        RETURN stall.sometimes(setval($1, stall.sometimes($2), $3));
+"""
+
+
+@pytest.fixture
+def stalling(new_server):
+    """A server whose generator may stall before and after each step on its state."""
+    server = new_server(start=False).start()
+    generator = re.compile(r"-- sql/portable/fence\.sql.*?\$source\$", re.S)
+    steps = re.compile(r"(?:pg_catalog\.)?\b(nextval|setval|pg_sequence_last_value)\(")
+    source = generator.sub(lambda it: steps.sub(r"stall.\1(", it[0]), sql_edition.script())
+    assert source.count("stall.") > 10
+    sql_edition.install(server, source=STALLS + source)
+    return server
+
+
+def test_stalls_and_cancels_at_every_step(stalling):
+    ledger, admin, rng = Ledger(NARROW), stalling.connect(), random.Random(1)
+    others = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    with ledger.writers(stalling, 8, f"SELECT snowflake_nextvals(3, '{NARROW}')"):
+        writers = admin.column(others)
+        while len(ledger.calls) < 1200 or len(ledger.errors) < 100:
+            admin.run("SELECT pg_cancel_backend($1)", rng.choice(writers))
+            time.sleep(0.01)
+    assert {error.sqlstate for error in ledger.errors} == {"57014"}
+    ledger.check()
+    assert admin.rows("SELECT FROM pg_locks WHERE locktype = 'advisory'") == []
+
+
+def test_an_open_transaction_holds_up_nobody(new_server):
+    server = new_server()
+    first, second = server.connect(), server.connect(options="-c statement_timeout=20s")
+    first.run("BEGIN; SELECT snowflake_set_shard(2), snowflake_advance(1), snowflake_accept_clock()")
+    assert first.next_id(NARROW) < second.column(f"SELECT snowflake_nextvals(50, '{NARROW}')")[0]
+
+
+def test_draws_that_carry_into_the_next_tick_count_for_nothing(new_server, background):
+    server, ledger = new_server(clock=FROZEN), Ledger()
+    session, holder = server.connect(), server.connect()
+    ledger.issue(session, 4096)
+    lane = holder.value("SELECT last_value FROM _snowflake_lane_1")
+    # As if the lock's holder had chosen the next tick and stalled, while two million calls were cancelled.
+    holder.run("BEGIN; SELECT _snowflake_lock(), setval('_snowflake_lane_1', $1)".replace("$1", str(lane | 2097151)))
+    call = background.submit(ledger.issue, session, 3)
+    eventually(lambda: call.done() or holder.value("SELECT pg_blocking_pids($1) <> '{}'", session.pid))
+    holder.run("SELECT setval('_snowflake_lane_1', $1)", lane)
+    holder.run("COMMIT")
+    call.result()
+    ledger.issue(session, 10)
+    ledger.check()
+
+
+@pytest.mark.parametrize("layout", ["twitter", "sonyflake", NARROW])
+def test_steps_of_the_clock_and_crashes(new_server, layout):
+    server, ledger, rng = new_server(clock=0), Ledger(layout), random.Random(3)
+    for mode in ["immediate", "fast", "immediate"]:
+        with ledger.writers(server, 3, f"SELECT snowflake_nextvals(8, '{layout}')"):
+            server.set_clock(rng.uniform(-3600, -1) if layout != "sonyflake" else 0)
+            ledger.await_calls()
+        server.stop(mode)
+        server.set_clock(-7200 if layout != "sonyflake" else 0)
+        server.start()
+    ledger.issue(server.connect())
+    assert ledger.errors == []
+    ledger.check()
+
+
+@pytest.mark.parametrize("commits", [True, False])
+def test_the_fence_reaches_the_disk(new_server, installation, commits):
+    server, ledger = new_server(clock=FROZEN, config={"wal_writer_delay": "10s"}), Ledger()
+    first, second = server.connect(), server.connect()
+    first.run("CHECKPOINT; BEGIN")
+    # Before 17, only the IDs of a transaction that commits are promised.
+    (ledger if installation.major >= 17 else Ledger()).issue(first)
+    if commits or installation.major < 17:
+        ledger.issue(second)
+    server.kill_backend(first.pid)
+    ledger.issue(server.connect(), 500)
+    ledger.check()
+
+
+def test_a_promoted_standby_with_a_slow_clock_goes_on_above(new_server):
+    primary, ledger = new_server(), Ledger()
+    standby = new_server(clock=-3600, start=False).copy_from(primary, standby=True).start()
+    ledger.issue(primary.connect(), 10000)
+    standby.catch_up_with(primary)
+    session = standby.connect()
+    session.fails("25006", "SELECT snowflake_nextval()")
+    assert set(session.findings()) == {"clock"} and session.value("SELECT uuid_v7()")
+    primary.stop("immediate")
+    session.run("SELECT pg_promote()")
+    ledger.issue(session, 10000)
+    ledger.check()
+
+
+def test_a_clock_that_was_far_ahead_and_its_cure(new_server):
+    server = new_server(clock=30 * 86400)
+    ahead = server.connect().next_id()
+    server.set_clock(0)
+    assert server.connect().next_id() > ahead and server.connect().findings()["clock"][0] == "warning"
+    server.restart("immediate")
+    session = server.connect()
+    assert session.findings()["fence"][0] == "critical"
+    session.follow(session.fails("55000", "SELECT snowflake_nextval()").message_hint)
+    assert session.next_id() < ahead
+    eventually(lambda: session.findings() == {})
+
+
+def test_a_needless_reset_repeats_nothing(new_server):
+    session, ledger = new_server(clock=FROZEN).connect(), Ledger(NARROW)
+    for _ in range(3):
+        ledger.issue(session, 40)
+        session.run("SELECT snowflake_reset_clock()")
+    ledger.check()
+
+
+def test_a_jump_of_years_is_refused_until_it_is_accepted(new_server):
+    server = new_server(clock=0)
+    session = server.connect()
+    first = session.next_id()
+    server.set_clock(10 * 365 * 86400)
+    hint = session.fails("55000", "SELECT snowflake_nextval()").message_hint
+    server.set_clock(0)
+    assert first < session.next_id() < first + (60_000 << 22)
+    server.set_clock(10 * 365 * 86400)
+    assert session.findings()["clock"][0] == "critical"
+    session.follow(hint)
+    assert session.next_id() > first + (86_400_000 << 22)
+
+
+def test_advancing_within_the_open_tick_and_too_far(new_server):
+    session = new_server(clock=FROZEN).connect()
+    theirs = session.next_id() + (5 << 12)
+    session.run("SELECT snowflake_advance($1)", theirs)
+    assert session.next_id() > theirs
+    assert session.fails("22023", "SELECT snowflake_advance(snowflake_min_id('2030-02-01'))").message_hint
+
+
+@pytest.mark.parametrize(
+    "change", ["snowflake_fence SET UNLOGGED", "_snowflake_own_fence SET LOGGED", "_snowflake_lane_1 CACHE 10"]
+)
+def test_an_altered_sequence_is_refused_until_it_is_put_back(db, owner, change):
+    owner.run(f"ALTER SEQUENCE {change}")
+    assert db.findings()["fence"][0] == "critical"
+    owner.follow(db.fails("55000", "SELECT snowflake_nextval()").message_hint)
+    assert db.next_id()
+
+
+def test_a_stray_nextval_of_the_state_gives_no_wrong_id(new_server):
+    session, ledger = new_server(clock=FROZEN).connect(), Ledger()
+    for name in ["lane_1", "seal_1"]:
+        ledger.issue(session)
+        session.run(f"SELECT nextval('_snowflake_{name}')")
+    ledger.issue(session)
+    ledger.check()
+    assert {one >> 12 & 1023 for one in ledger.ids()} == {1}
