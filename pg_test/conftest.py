@@ -1,5 +1,6 @@
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -121,13 +122,18 @@ def background():
 
 
 @pytest.fixture
-def new_etcd(scratch):
+def new_store(scratch):
     clusters = []
 
-    def make(**options):
-        clusters.append(Etcd(scratch, **options))
-        return clusters[-1].start()
+    def make(kind, wait=True, **options):
+        clusters.append(kind(scratch, **options))
+        return clusters[-1].start(wait)
 
     yield make
     for cluster in clusters:
         cluster.stop()
+
+
+@pytest.fixture
+def new_etcd(new_store):
+    return partial(new_store, Etcd)

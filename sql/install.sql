@@ -9,12 +9,14 @@
 \ir native/gen_snowflake.sql
 \ir native/decoding.sql
 \ir native/uuid.sql
+\ir native/uuid_v2.sql
 \ir native/ulid.sql
 \ir native/ulid_casts.sql
 \ir native/ulid_operators.sql
 \ir native/shard_operators.sql
 \ir native/time_range.sql
 \ir native/operating.sql
+\ir native/reset_lease.sql
 \ir native/column_type.sql
 \ir native/defaults.sql
 \ir native/stored_keys.sql

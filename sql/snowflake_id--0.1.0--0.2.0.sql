@@ -14,7 +14,7 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 DO $$
 BEGIN
     CREATE FUNCTION @extschema@._snowflake_probe() RETURNS void
-        LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_key_bound_wrapper';
+        LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_reset_lease_wrapper';
     RAISE SQLSTATE 'SFUND';
 EXCEPTION
     WHEN SQLSTATE 'SFUND' THEN NULL;
@@ -157,6 +157,25 @@ ALTER FUNCTION @extschema@.snowflake_min_id(timestamptz, @extschema@.snowflake_l
 ALTER FUNCTION @extschema@.snowflake_max_id(timestamptz, @extschema@.snowflake_layout)
     SUPPORT @extschema@._snowflake_copy_support;
 ALTER FUNCTION @extschema@.ulid_time(@extschema@.ulid) SUPPORT @extschema@._snowflake_copy_support;
+
+-- sql/native/uuid_v2.sql
+-- DCE's UUID. It has a file of its own because the upgrade adds it.
+
+CREATE FUNCTION @extschema@.uuid_v2(domain integer, local_id bigint) RETURNS uuid
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'uuid_v2_wrapper';
+COMMENT ON FUNCTION @extschema@.uuid_v2 IS
+    'a version 2 UUID with a random node, only for old DCE systems';
+
+-- sql/native/reset_lease.sql
+-- The cure for a lease that a wrong clock left far ahead.
+
+CREATE FUNCTION @extschema@.snowflake_reset_lease(shard_id integer DEFAULT NULL) RETURNS void
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_reset_lease_wrapper';
+COMMENT ON FUNCTION @extschema@.snowflake_reset_lease IS
+    'lowers a shard''s ceiling after a clock was wrongly ahead; IDs from that span may repeat';
+REVOKE ALL ON FUNCTION @extschema@.snowflake_reset_lease(integer) FROM PUBLIC;
+
+COMMENT ON FUNCTION @extschema@.snowflake_leases() IS 'the shards recorded in the store of leases; a released one has no host';
 
 ALTER FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
     SUPPORT @extschema@._snowflake_copy_support;
@@ -1056,7 +1075,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_findings()
         UNION ALL
         SELECT 'FUNCTION', oid::regprocedure::text, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
         WHERE pronamespace = '@extschema@'::regnamespace
-            AND proname IN ('snowflake_advance', 'snowflake_accept_clock', 'snowflake_reset_clock', 'snowflake_set_shard')
+            AND proname IN ('snowflake_advance', 'snowflake_accept_clock', 'snowflake_reset_clock', 'snowflake_reset_lease',
+                'snowflake_set_shard')
     ), given (role, what, cure) AS (
         SELECT grantee, format('%s on %s', privilege_type, name), format('REVOKE %s ON %s %s FROM %s CASCADE;',
             privilege_type, kind, name, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))

@@ -8,6 +8,10 @@
 \ir native/gen_snowflake.sql
 \ir native/ulid_casts.sql
 \ir native/time_range.sql
+\ir native/uuid_v2.sql
+\ir native/reset_lease.sql
+
+COMMENT ON FUNCTION @extschema@.snowflake_leases() IS 'the shards recorded in the store of leases; a released one has no host';
 
 ALTER FUNCTION @extschema@.snowflake_nextvals(integer, @extschema@.snowflake_layout)
     SUPPORT @extschema@._snowflake_copy_support;

@@ -13,4 +13,5 @@ def test_the_jobs_keep_partitions_in_utc(new_server):
     server.restart()
     eventually(lambda: server.ask("SELECT count(*) = 2 FROM cron.job_run_details WHERE status = 'succeeded'"))
     starts = "SELECT array_agg((from_time AT TIME ZONE 'UTC')::time::text) FROM snowflake_partitions('events')"
-    assert server.ask(starts) == ["00:00:00"] * 7
+    # A job is shown to have succeeded after its first statement.
+    assert eventually(lambda: server.ask(starts) == ["00:00:00"] * 7)

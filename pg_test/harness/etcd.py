@@ -19,16 +19,29 @@ def encoded(text: str) -> str:
 
 
 class Etcd:
-    def __init__(self, scratch: Path, members: int = 1, tls: tuple[list[str], ssl.SSLContext] | None = None) -> None:
+    name, setting, prefix_setting = "etcd", "etcd_endpoints", "etcd_prefix"
+
+    def __init__(
+        self,
+        scratch: Path,
+        members: int = 1,
+        tls: tuple[list[str], ssl.SSLContext] | None = None,
+        options: tuple[str, ...] = (),
+    ) -> None:
         """`tls` holds etcd's certificate options, and a context with which to call it."""
         self.folder = private_folder(scratch)
-        self._options, context = tls or ([], None)
+        certificates, context = tls or ([], None)
+        self._options = [*certificates, *options]
         self.urls = [f"{'https' if tls else 'http'}://127.0.0.1:{free_port()}" for _ in range(members)]
         self.endpoints = ",".join(self.urls)
         self._peers = [f"http://127.0.0.1:{free_port()}" for _ in range(members)]
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
         no_proxy = urllib.request.ProxyHandler({})
         self._opener = urllib.request.build_opener(no_proxy, urllib.request.HTTPSHandler(context=context))
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return {self.setting: self.endpoints}
 
     def start(self, wait: bool = True) -> "Etcd":
         cluster = ",".join(f"m{member}={peer}" for member, peer in enumerate(self._peers))
@@ -43,6 +56,11 @@ class Etcd:
         if wait:
             eventually(lambda: self.call("kv/range", key=encoded("ready")), ignoring=OSError)
         return self
+
+    def leader(self) -> int:
+        leader = self.call("maintenance/status")["leader"]
+        members = self.call("cluster/member/list")["members"]
+        return next(int(member["name"][1:]) for member in members if member["ID"] == leader)
 
     def stop(self, member: int | None = None) -> None:
         for stopped in list(self._processes) if member is None else [member]:

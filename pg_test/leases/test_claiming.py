@@ -1,6 +1,7 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import UTC, datetime
 
 import psycopg
 import pytest
@@ -32,16 +33,16 @@ def test_five_servers_at_once_get_five_shards(new_member):
     assert "pool exhausted" in error.message_primary
 
 
-def test_a_preloaded_server_leases_before_any_call_and_shows_it(new_member, etcd):
+def test_a_preloaded_server_leases_before_any_call_and_shows_it(new_member, store):
     server = new_member(config=PRELOAD, lease_pool="32-63")
-    eventually(lambda: etcd.record(32))
+    eventually(lambda: store.record(32))
     session = server.connect()
     assert session.row("SELECT datacenter_id, worker_id FROM snowflake_decode(snowflake_nextval())") == (1, 0)
     shard, source, until, left = session.row(
         "SELECT shard_id, shard_source, lease_until, lease_left_ms FROM snowflake_status"
     )
     assert (shard, source) == (32, "lease") and 30_000 < left <= 60_000
-    assert round(until.timestamp() * 1000) == etcd.record(32)["ceiling_ms"]
+    assert round(until.timestamp() * 1000) == store.record(32)["ceiling_ms"]
     status, detail = session.row("SELECT status, detail FROM snowflake_health() WHERE check_name = 'lease'")
     assert status == "ok" and detail.endswith("s left")
 
@@ -79,13 +80,13 @@ def test_a_clone_with_a_pinned_shard_is_refused_until_its_origin_stops(new_membe
 
 
 @pytest.mark.parametrize("config", [{}, PRELOAD])
-def test_a_standby_leases_only_once_promoted(new_member, etcd, config):
+def test_a_standby_leases_only_once_promoted(new_member, store, config):
     primary, ledger = new_member(config=config), Ledger()
     ledger.issue(primary.connect())
     standby = new_member(config=config, clock=-3600, start=False).copy_from(primary, standby=True).start()
     session = standby.connect()
     assert session.status("shard_id") is None and "lease" not in session.findings()
-    assert standby.ask(WORKERS) == 0 and etcd.record(1) is None
+    assert standby.ask(WORKERS) == 0 and store.record(1) is None
     primary.stop("immediate")
     session.run("SELECT pg_promote()")
     ledger.issue(session)
@@ -109,26 +110,26 @@ def test_ten_servers_with_ever_slower_clocks_share_a_pool_of_two(new_member):
         ledger.check()
 
 
-def test_a_clean_shutdown_lowers_the_ceiling_to_the_last_tick(new_member, etcd):
+def test_a_clean_shutdown_lowers_the_ceiling_to_the_last_tick(new_member, store):
     server, ledger = new_member(shard_id=3), Ledger("sonyflake")
     last = ledger.issue(server.connect(), 10000)[-1]
     server.stop()
-    record = etcd.record(3)
+    record = store.record(3)
     assert (record["holder"], record["ceiling_ms"]) == (None, 1409529600000 + (last >> 24) * 10 + 1)
     ledger.issue(new_member(shard_id=3).connect())
     ledger.check()
 
 
-def test_settings_take_effect_on_reload(new_server, etcd):
+def test_settings_take_effect_on_reload(new_server, store):
     server, ledger = new_server(shard_id=7), Ledger()
     session = server.connect()
     for settings, shard, source in [
         ({}, 7, "setting"),
-        ({"etcd_endpoints": etcd.endpoints}, 7, "lease"),
+        (store.settings, 7, "lease"),
         ({"shard_id": 6}, 6, "lease"),
-        ({"etcd_prefix": "/other/"}, 6, "lease"),
+        ({store.prefix_setting: "/other/"}, 6, "lease"),
         ({"shard_id": None, "lease_pool": "2"}, 2, "lease"),
-        ({"shard_id": 9, "etcd_endpoints": None}, 9, "setting"),
+        ({"shard_id": 9, store.setting: None}, 9, "setting"),
     ]:
         server.set(**settings)
         wanted = (shard, source)
@@ -139,18 +140,38 @@ def test_settings_take_effect_on_reload(new_server, etcd):
         )
         assert session.value(OWN_SHARD) == shard
     ledger.check()
-    assert [etcd.record(shard)["holder"] for shard in (6, 7)] == [None, None]
+    assert [store.record(shard)["holder"] for shard in (6, 7)] == [None, None]
     eventually(lambda: server.ask(WORKERS) == 0)
 
 
-def test_advance_waits_for_the_lease_to_cover_it(new_member, etcd):
+def test_advance_waits_for_the_lease_to_cover_it(new_member, store):
     session = new_member(shard_id=1).connect()
     foreign = session.value("SELECT snowflake_max_id(now() + interval '1 hour')")
     session.run("SELECT snowflake_advance($1)", foreign)
-    assert etcd.record(1)["ceiling_ms"] > (foreign >> 22) + 1288834974657
+    assert store.record(1)["ceiling_ms"] > (foreign >> 22) + 1288834974657
     assert session.next_id() > foreign
 
 
 def test_a_call_says_so_when_no_worker_can_start(new_member):
     error = new_member(config={"max_worker_processes": 0}).connect().fails("55000", OWN_SHARD)
     assert "max_worker_processes" in error.message_hint
+
+
+def test_a_shard_rests_and_the_pool_says_until_when(new_member, store):
+    first, second = (new_member(lease_pool="7", lease_rest="1h") for _ in range(2))
+    first.ask(OWN_SHARD)
+    assert "unless its holder renews it" in second.connect().fails("55000", OWN_SHARD).message_primary
+    first.stop()
+    session = second.connect()
+    free_at = datetime.fromtimestamp(store.record(7)["ceiling_ms"] // 1000 + 3600, UTC)
+    wanted = f"pool exhausted; shard 7 will be free at {free_at:%Y-%m-%d %H:%M:%S}"
+    eventually(lambda: wanted in session.fails("55000", OWN_SHARD).message_primary)
+    second.set(lease_rest="1s")
+    assert eventually(lambda: session.value(OWN_SHARD), ignoring=psycopg.Error) == 7
+
+
+def test_a_restarted_worker_takes_back_its_shard_without_a_rest(new_member):
+    server = new_member(lease_pool="7", lease_rest="1h")
+    server.ask(OWN_SHARD)
+    server.psql(WORKERS.replace("count(*)", "pg_terminate_backend(pid, 20000)"))
+    assert "released shard 7" in server.log() and server.ask(OWN_SHARD) == 7

@@ -14,26 +14,26 @@ HELD = json.dumps(
 
 
 @pytest.mark.parametrize("user", ["postgres", "visitor"])
-def test_emptying_the_endpoints_before_the_library_loads(new_member, etcd, user):
-    etcd.put(5, HELD)
+def test_emptying_the_endpoints_before_the_library_loads(new_member, store, user):
+    store.put(5, HELD)
     server = new_member(shard_id=5)
     server.psql("CREATE ROLE visitor LOGIN")
-    error = server.connect(user=user, options="-c snowflake_id.etcd_endpoints=").fails("55000", ISSUE)
-    assert "snowflake_id.etcd_endpoints" in error.message_primary
+    error = server.connect(user=user, options=f"-c snowflake_id.{store.setting}=").fails("55000", ISSUE)
+    assert f"snowflake_id.{store.setting}" in error.message_primary
 
     session = server.connect(user=user)
-    session.run("SET snowflake_id.etcd_endpoints = ''")
+    session.run(f"SET snowflake_id.{store.setting} = ''")
     assert "held by host rival" in session.fails("55000", ISSUE).message_primary
 
 
-def test_invalid_endpoints_in_the_file_do_not_mean_no_etcd(new_server, etcd):
+def test_invalid_endpoints_in_the_file_do_not_mean_no_store(new_server, store):
     server = new_server(
-        etcd_endpoints=etcd.endpoints.removeprefix("http://"), config={"shared_preload_libraries": "snowflake_id"}
+        config={"shared_preload_libraries": "snowflake_id"}, **{store.setting: "ftp://" + store.endpoints}
     )
     session = server.connect()
-    assert "snowflake_id.etcd_endpoints" in session.fails("55000", ISSUE).message_primary
-    server.set(etcd_endpoints=etcd.endpoints)
-    assert session.next_id() and etcd.record(1)["holder"]
+    assert f"snowflake_id.{store.setting}" in session.fails("55000", ISSUE).message_primary
+    server.set(**store.settings)
+    assert session.next_id() and store.record(1)["holder"]
 
 
 @pytest.mark.parametrize("pinned", [None, 5])
@@ -58,7 +58,7 @@ def test_a_session_with_another_shard_is_refused(new_member, pinned):
 
 
 @pytest.mark.parametrize("settings", [{"lease_pool": "0-100"}, {"lease_pool": "0-9", "shard_id": 100}])
-def test_a_pool_that_overlaps_the_logical_shards_is_refused(new_member, etcd, settings):
+def test_a_pool_that_overlaps_the_logical_shards_is_refused(new_member, store, settings):
     server = new_member(logical_shards="100-199", **settings)
     session = server.connect()
     for call in [ISSUE, "SELECT snowflake_nextval_for(150)"]:
@@ -71,12 +71,12 @@ def test_a_pool_that_overlaps_the_logical_shards_is_refused(new_member, etcd, se
     session.fails("22023", "SELECT snowflake_backfill('2020-01-01', 99)")
 
 
-def test_a_statement_from_before_etcd_was_configured_obeys_the_worker(background, new_server, etcd):
-    etcd.put(1, HELD)
+def test_a_statement_from_before_the_store_was_configured_obeys_the_worker(background, new_server, store):
+    store.put(1, HELD)
     server = new_server()
     session = server.connect()
     running = background.submit(session.run, "SELECT snowflake_nextval(), pg_sleep(0.01) FROM generate_series(1, 3000)")
     eventually(lambda: server.ask("SELECT ids_issued FROM snowflake_status"))
-    server.set(etcd_endpoints=etcd.endpoints)
+    server.set(**store.settings)
     server.connect().fails("55000", ISSUE)
     assert isinstance(running.exception(), psycopg.errors.ObjectNotInPrerequisiteState)

@@ -3,7 +3,9 @@
 import random
 import re
 import time
+from contextlib import suppress
 
+import psycopg
 import pytest
 
 from harness import sql_edition
@@ -176,7 +178,8 @@ def test_a_stray_nextval_of_the_state_gives_no_wrong_id(new_server):
     session, ledger = new_server(clock=FROZEN).connect(), Ledger()
     for name in ["lane_1", "seal_1"]:
         ledger.issue(session)
-        session.run(f"SELECT nextval('_snowflake_{name}')")
+        with suppress(psycopg.errors.SequenceGeneratorLimitExceeded):
+            session.run(f"SELECT nextval('_snowflake_{name}')")
     ledger.issue(session)
     ledger.check()
     assert {one >> 12 & 1023 for one in ledger.ids()} == {1}

@@ -14,8 +14,8 @@ def test_released_scripts_never_change():
 
 def test_the_lists_name_every_file_once():
     lists = (SQL / "install.sql").read_text() + (SQL / "portable.sql").read_text()
-    frames = ["portable/script.sql", "portable/pg_tle.sql"]
-    listed = re.findall(r"^\\ir (.*\.sql)", lists, re.M) + frames
+    elsewhere = ["portable/script.sql", "portable/pg_tle.sql", "native/old_ledger.sql"]
+    listed = re.findall(r"^\\ir (.*\.sql)", lists, re.M) + elsewhere
     assert sorted(listed) == sorted(["preamble.sql", *(str(file.relative_to(SQL)) for file in SQL.glob("*/**/*.sql"))])
 
 

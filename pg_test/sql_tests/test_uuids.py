@@ -101,3 +101,16 @@ def test_times_that_do_not_fit_are_errors(db, function):
 )
 def test_bounds(db, kind, bounds):
     assert db.row(f"SELECT {kind}_min($1)::text, {kind}_max($1)::text", RFC_TIME) == bounds
+
+
+@pytest.mark.native_only
+def test_version_2_holds_its_domain_and_local_id(db):
+    for domain, local_id in [(0, 0), (1, 1000), (255, 2**32 - 1)]:
+        made, like = db.row("SELECT uuid_v2(domain => $1::int, local_id => $2::bigint), uuid_v1()", domain, local_id)
+        assert (made.version, made.clock_seq_low, made.time_low, made.node >> 40 & 1) == (2, domain, local_id, 1)
+        assert (like.time >> 32) - (made.time >> 32) in (0, 1)
+        version, node = db.row("SELECT version, node FROM uuid_decode($1)", made)
+        assert (version, int(node.replace(":", ""), 16)) == (2, made.node)
+    assert db.value("SELECT count(DISTINCT uuid_v2(0, 0)) FROM generate_series(1, 5000)") == 5000
+    for arguments in ["-1, 0", "256, 0", "0, -1", "0, 4294967296"]:
+        assert db.fails("22003", f"SELECT uuid_v2({arguments})").message_hint

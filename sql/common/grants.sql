@@ -8,7 +8,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_grant_findings()
         UNION ALL
         SELECT 'FUNCTION', oid::regprocedure::text, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
         WHERE pronamespace = '@extschema@'::regnamespace
-            AND proname IN ('snowflake_advance', 'snowflake_accept_clock', 'snowflake_reset_clock', 'snowflake_set_shard')
+            AND proname IN ('snowflake_advance', 'snowflake_accept_clock', 'snowflake_reset_clock', 'snowflake_reset_lease',
+                'snowflake_set_shard')
     ), given (role, what, cure) AS (
         SELECT grantee, format('%s on %s', privilege_type, name), format('REVOKE %s ON %s %s FROM %s CASCADE;',
             privilege_type, kind, name, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))

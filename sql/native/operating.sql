@@ -37,7 +37,7 @@ GRANT SELECT ON @extschema@.snowflake_backends TO PUBLIC;
 CREATE FUNCTION @extschema@.snowflake_leases(OUT shard_id integer, OUT host text, OUT ceiling timestamptz)
     RETURNS SETOF record
     LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED ROWS 100 AS 'MODULE_PATHNAME', 'snowflake_leases_wrapper';
-COMMENT ON FUNCTION @extschema@.snowflake_leases() IS 'the shards recorded in etcd; a released one has no host';
+COMMENT ON FUNCTION @extschema@.snowflake_leases() IS 'the shards recorded in the store of leases; a released one has no host';
 REVOKE ALL ON FUNCTION @extschema@.snowflake_leases() FROM PUBLIC;
 
 CREATE FUNCTION @extschema@.snowflake_advance(id bigint, layout @extschema@.snowflake_layout DEFAULT 'twitter')

@@ -1,13 +1,13 @@
-//! `snowflake_leases()`: the only SQL function that talks to etcd itself.
+//! `snowflake_leases()`: the only SQL function that talks to the store itself.
 
 use crate::pg::types::Timestamp;
 use crate::pg::{OrRaise, settings};
-use crate::registry::etcd::Gateway;
+use crate::registry::Remote;
 use pgrx::iter::TableIterator;
 use pgrx::{name, pg_extern};
 use snowflake_id_core::Error;
-use snowflake_id_core::grant::MAX_QUOTE_CHARS;
 use snowflake_id_core::lease::{Record, Store};
+use snowflake_id_core::problem::MAX_QUOTE_CHARS;
 use snowflake_id_core::text::printable;
 
 /// A released shard has no host, and a garbage record no ceiling either.
@@ -16,7 +16,7 @@ fn snowflake_leases() -> TableIterator<
     'static,
     (name!(shard_id, i32), name!(host, Option<String>), name!(ceiling, Option<Timestamp>)),
 > {
-    let records = settings::etcd().map(|etcd| Gateway::new(etcd).list());
+    let records = settings::store().map(|it| Remote::new(it).list());
     let records = records.transpose().map_err(Error::NoFleet).or_raise().unwrap_or_default();
     TableIterator::new(records.into_iter().filter_map(|(shard, bytes)| {
         let record = Record::parse(&bytes);

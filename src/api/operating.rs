@@ -82,3 +82,9 @@ fn snowflake_accept_clock() {
 fn snowflake_reset_clock() {
     with_generator(|generator| generator.reset_clock()).or_raise();
 }
+
+#[pg_extern(sql = false)]
+fn snowflake_reset_lease(shard_id: Option<i32>) {
+    server::require_read_write().or_raise();
+    with_generator(|generator| generator.reset_lease(shard_id.map(i64::from))).or_raise();
+}

@@ -22,6 +22,12 @@ fn uuid_v1() -> SqlUuid {
 }
 
 #[pg_extern(sql = false)]
+fn uuid_v2(domain: i32, local_id: i64) -> SqlUuid {
+    let random = random::bits().or_raise() as u64;
+    SqlUuid(uuids::v2(gregorian_ticks(), random, domain.into(), local_id).or_raise())
+}
+
+#[pg_extern(sql = false)]
 fn uuid_v3(namespace: SqlUuid, name: Text<'_>) -> SqlUuid {
     SqlUuid(Uuid::new_v3(&namespace.0, name.0))
 }

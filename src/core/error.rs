@@ -2,7 +2,7 @@
 //!
 //! A layout stands here as its text, so that this module lies below every other.
 
-use crate::grant::Problem;
+use crate::problem::Problem;
 use crate::time::{Span, Utc};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -55,6 +55,8 @@ pub enum Error {
     KeyLength(usize),
     #[error("{0} must not be null")]
     NullArgument(&'static str),
+    #[error("{name} {value} does not fit a version 2 UUID")]
+    DceRange { name: &'static str, value: i64, max: i64 },
     #[error("count {0} is negative")]
     NegativeCount(i32),
     #[error("cannot backfill {0}, which is in the future")]
@@ -76,6 +78,10 @@ pub enum Error {
     NoLease(Problem),
     #[error("cannot list leases: {0}")]
     NoFleet(Problem),
+    #[error("this server does not lease its shard")]
+    NoLeases,
+    #[error("cannot lower the ceiling of shard {0}")]
+    CannotLower(i64),
     #[error("this session has lost the server's value of {0}")]
     SettingLost(String),
     #[error("layout {layout} has run out of time")]
@@ -117,7 +123,9 @@ impl Error {
             NegativeId(_) | IdTooWide { .. } | FieldRange { .. } | TimeRange { .. } => {
                 SqlState::OutOfRange
             }
-            TextOverflow { .. } | ShardTooWide { .. } | FutureEpoch { .. } => SqlState::OutOfRange,
+            DceRange { .. } | TextOverflow { .. } | ShardTooWide { .. } | FutureEpoch { .. } => {
+                SqlState::OutOfRange
+            }
             LayoutValue(_) | NoSplit(_) | UnknownFormat(_) | KeyLength(_) | NullArgument(_)
             | NotOneValue | NegativeCount(_) | FutureBackfill(_) | LiveShard(_)
             | AdvanceTooFar(_) => SqlState::InvalidParameter,
@@ -129,8 +137,8 @@ impl Error {
             ClockBehind(_) | ClockJumped(_) | FenceAhead { .. } | AdvanceAgainstPolicy(_) => {
                 SqlState::NotReady
             }
-            SettingLost(_) | FenceUnusable(_) | NoLastValue | LibraryMismatch | NoRandomness
-            | WrongDeclaration => SqlState::NotReady,
+            NoLeases | CannotLower(_) | SettingLost(_) | FenceUnusable(_) | NoLastValue
+            | LibraryMismatch | NoRandomness | WrongDeclaration => SqlState::NotReady,
         }
     }
 
@@ -178,6 +186,7 @@ impl Error {
             KeyLength(_) => "Give an AES key of 16, 24 or 32 bytes.".into(),
             NullArgument(name) => format!("Pass a value for {name}."),
             NotOneValue => "Give a SELECT of one row, and cast its value to text.".into(),
+            DceRange { name, max, .. } => format!("Give a {name} from 0 to {max}."),
             NegativeCount(_) => "Ask for zero or more IDs.".into(),
             FutureBackfill(_) => {
                 "Correct the time, or use snowflake_nextval() for new rows.".into()
@@ -202,6 +211,11 @@ impl Error {
                 snowflake_id.shard_id, and reconnect."
                 .into(),
             NoLease(problem) | NoFleet(problem) => problem.hint().into(),
+            NoLeases => "After a clock that was wrongly ahead, use snowflake_reset_clock().".into(),
+            CannotLower(_) => "Run it on the server that holds the shard, if snowflake_leases() shows \
+                one. If that has crashed, try again after snowflake_id.lease_ttl. Otherwise see the \
+                lease check of snowflake_health()."
+                .into(),
             SettingLost(_) => "Reconnect without the override, or give the setting a valid value \
                 with ALTER SYSTEM and run SELECT pg_reload_conf();"
                 .into(),

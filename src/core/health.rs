@@ -1,6 +1,7 @@
 //! The checks of `snowflake_health()` that need no catalog.
 
 use crate::generator::{ShardSource, Status};
+use crate::lease::is_far_ahead;
 use crate::settings::Settings;
 use crate::time::{Span, Utc};
 use crate::{Error, Result};
@@ -101,11 +102,19 @@ fn lease(status: &Status, settings: &Settings, shard_check: Option<&Result<()>>)
     let left = Span((grant.ceiling_ms - status.steady_ms).max(0));
     let detail =
         format!("shard {} is leased until {}: {left} left", grant.shard, Utc(grant.ceiling_ms));
+    let wall_ms = status.steady_ms - status.clock_behind_ms;
     match &status.lease_problem {
         Some(problem) if left.0 == 0 => critical("lease", &Error::NoLease(problem.clone())),
         Some(problem) => warning("lease", format!("{detail}, but {problem}"), problem.hint()),
+        None if is_far_ahead(grant.ceiling_ms - settings.lease_ttl_ms, wall_ms) => {
+            let hint = "If the clock is wrong, correct it. If it is right now and was ahead before, \
+                and the IDs of that span may repeat, as a superuser run: SELECT snowflake_reset_lease();";
+            let detail =
+                format!("{detail}; that is far ahead, and its next holder will start there");
+            warning("lease", detail, hint)
+        }
         None if left.0 * 3 < settings.lease_ttl_ms => {
-            warning("lease", detail, "Renewal is late: check the health of etcd.")
+            warning("lease", detail, "Renewal is late: check the health of etcd or ZooKeeper.")
         }
         None => ok("lease", detail),
     }

@@ -11,6 +11,7 @@ pub mod grant;
 pub mod health;
 pub mod layout;
 pub mod lease;
+pub mod problem;
 pub mod settings;
 pub mod shard_set;
 mod sync;

@@ -1,13 +1,23 @@
 //! The settings that issuing obeys, as one session sees them.
 
-use crate::grant::Problem;
+use crate::problem::Problem;
 use crate::shard_set::ShardSet;
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClockPolicy {
     Continue,
     Wait,
     Error,
+}
+
+/// Where leases are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Registry {
+    Etcd,
+    ZooKeeper,
+    /// Refused, since each would give out the other's shards.
+    Both,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,9 +30,11 @@ pub struct Settings {
     pub clock_policy: ClockPolicy,
     pub max_clock_wait_ms: i64,
     pub max_clock_jump_ms: i64,
-    /// None without etcd.
+    /// None without leases.
     pub lease_pool: Option<ShardSet>,
+    pub registry: Registry,
     pub lease_ttl_ms: i64,
+    pub lease_rest_ms: i64,
     /// A setting whose configured value this session cannot see.
     pub lost_setting: Option<String>,
 }
@@ -44,6 +56,9 @@ impl Settings {
 
     /// Logical shards are issued without a lease, so none may be one that a server could lease.
     pub fn lease_conflict(&self) -> Option<Problem> {
+        if self.registry == Registry::Both {
+            return Some(Problem::TwoRegistries);
+        }
         let pooled = self.lease_pool.as_ref()?.first_in_common(&self.logical_shards);
         let pinned = self.shard_id.filter(|&shard| self.logical_shards.contains(shard.into()));
         pooled.or(pinned).map(Problem::Overlap)
@@ -53,5 +68,26 @@ impl Settings {
         self.shard_id.map(i64::from) == Some(shard)
             || self.logical_shards.contains(shard)
             || self.lease_pool.as_ref().is_some_and(|pool| pool.contains(shard))
+    }
+}
+
+/// How to reach the store of leases.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoreSettings {
+    pub registry: Registry,
+    pub addresses: Vec<String>,
+    pub prefix: String,
+    pub ca_file: String,
+    pub cert_file: String,
+    pub key_file: String,
+    pub user: String,
+    pub password_file: String,
+    pub lease_ttl_ms: i64,
+}
+
+impl StoreSettings {
+    /// Long enough for an election, and short enough to try other addresses within a lease.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_millis((self.lease_ttl_ms / 6).clamp(1000, 2000) as u64)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 /// Like a thread-local, without its cost in a shared library.
 pub struct BackendLocal<T>(T);
 
-// SAFETY: a PostgreSQL process has one thread, and this library starts no other.
+// SAFETY: only PostgreSQL's thread uses these; the network's threads never enter `crate::pg`.
 unsafe impl<T> Sync for BackendLocal<T> {}
 
 impl<T> BackendLocal<T> {

@@ -1,7 +1,7 @@
 //! All unsafe code and version switches. What this module exports is safe to call.
 //!
 //! Imports point down this list: `session`; `host`; `fence` and `worker`; `settings` and `shmem`;
-//! `planner`, `latest` and `stored_keys`; `types`; `server`, `catalog` and `subtransaction`; `report`.
+//! `planner`, `latest` and `stored_keys`; `types`; `server`, `catalog`, `subtransaction` and `thread`; `report`.
 
 mod catalog;
 pub mod fence;
@@ -16,6 +16,7 @@ pub mod settings;
 mod shmem;
 pub mod stored_keys;
 mod subtransaction;
+pub mod thread;
 pub mod types;
 pub mod worker;
 

@@ -6,8 +6,8 @@ use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting, GucValue, Postgre
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, AsPgCStr, GucSource};
 use snowflake_id_core::generator::WINDOW_MS;
-use snowflake_id_core::lease::parse_endpoints;
-use snowflake_id_core::settings::{ClockPolicy, Settings};
+use snowflake_id_core::lease::{parse_endpoints, parse_hosts, parse_node_path};
+use snowflake_id_core::settings::{ClockPolicy, Registry, Settings, StoreSettings};
 use snowflake_id_core::shard_set::ShardSet;
 use snowflake_id_core::text::trim;
 use snowflake_id_core::time::{DAY_MS, SECOND_MS};
@@ -84,15 +84,39 @@ static LEASE_POOL: Text = text(
 );
 static LEASE_TTL: Number =
     number(c"snowflake_id.lease_ttl", 60 * SECOND_MS, c"How far ahead a lease reaches.");
-static ETCD_CA_FILE: Text =
-    text(c"snowflake_id.etcd_ca_file", c"", c"The authorities that vouch for etcd.");
-static ETCD_CERT_FILE: Text =
-    text(c"snowflake_id.etcd_cert_file", c"", c"The certificate to show etcd.");
-static ETCD_KEY_FILE: Text =
-    text(c"snowflake_id.etcd_key_file", c"", c"The key of that certificate.");
-static ETCD_USER: Text = text(c"snowflake_id.etcd_user", c"", c"The user to log in to etcd as.");
-static ETCD_PASSWORD_FILE: Text =
-    text(c"snowflake_id.etcd_password_file", c"", c"The file that holds that user's password.");
+static LEASE_REST: Number = number(
+    c"snowflake_id.lease_rest",
+    0,
+    c"How long a pool's shard must have rested before another server takes it.",
+);
+static ZOOKEEPER_HOSTS: Text =
+    text(c"snowflake_id.zookeeper_hosts", c"", c"The ZooKeeper that leases shards, if any.");
+static ZOOKEEPER_PREFIX: Text =
+    text(c"snowflake_id.zookeeper_prefix", c"/snowflake_id", c"The parent of the shards' nodes.");
+static ETCD_CREDENTIALS: [Text; 5] = credentials([
+    c"snowflake_id.etcd_ca_file",
+    c"snowflake_id.etcd_cert_file",
+    c"snowflake_id.etcd_key_file",
+    c"snowflake_id.etcd_user",
+    c"snowflake_id.etcd_password_file",
+]);
+static ZOOKEEPER_CREDENTIALS: [Text; 5] = credentials([
+    c"snowflake_id.zookeeper_ca_file",
+    c"snowflake_id.zookeeper_cert_file",
+    c"snowflake_id.zookeeper_key_file",
+    c"snowflake_id.zookeeper_user",
+    c"snowflake_id.zookeeper_password_file",
+]);
+
+const fn credentials([ca, cert, key, user, password]: [&'static CStr; 5]) -> [Text; 5] {
+    [
+        text(ca, c"", c"The authorities that vouch for the store of leases."),
+        text(cert, c"", c"The certificate to show the store of leases."),
+        text(key, c"", c"The key of that certificate."),
+        text(user, c"", c"The user to log in to the store of leases as."),
+        text(password, c"", c"The file that holds that user's password."),
+    ]
+}
 
 static VERSION: BackendLocal<Cell<u64>> = BackendLocal::new(Cell::new(0));
 /// The settings that had a value before the library was loaded.
@@ -106,14 +130,15 @@ pub(super) fn define() {
     MAX_CLOCK_WAIT.define(0..=i32::MAX, GucContext::Sighup, ms);
     MAX_CLOCK_JUMP.define(1..=i32::MAX, GucContext::Sighup, seconds);
     LEASE_TTL.define(SECOND_MS as i32..=DAY_MS as i32, GucContext::Sighup, ms);
+    LEASE_REST.define(0..=i32::MAX, GucContext::Sighup, ms);
     CLOCK_POLICY.define();
     LOGICAL_SHARDS.define(Some(check_shard_list), plain);
     LEASE_POOL.define(Some(check_shard_list), plain);
     ETCD_ENDPOINTS.define(Some(check_endpoints), plain);
     ETCD_PREFIX.define(None, plain);
-    for credential in
-        [&ETCD_CA_FILE, &ETCD_CERT_FILE, &ETCD_KEY_FILE, &ETCD_USER, &ETCD_PASSWORD_FILE]
-    {
+    ZOOKEEPER_HOSTS.define(Some(check_hosts), plain);
+    ZOOKEEPER_PREFIX.define(Some(check_node_path), plain);
+    for credential in ETCD_CREDENTIALS.iter().chain(&ZOOKEEPER_CREDENTIALS) {
         credential.define(None, GucFlags::SUPERUSER_ONLY);
     }
     // SAFETY: the argument is a C string.
@@ -143,14 +168,21 @@ pub fn current() -> Settings {
         },
         max_clock_wait_ms: MAX_CLOCK_WAIT.get(),
         max_clock_jump_ms: MAX_CLOCK_JUMP.get() * SECOND_MS,
-        lease_pool: uses_etcd().then(|| LEASE_POOL.get().parse().unwrap_or_default()),
+        lease_pool: registry().map(|_| LEASE_POOL.get().parse().unwrap_or_default()),
+        registry: registry().unwrap_or(Registry::Etcd),
         lease_ttl_ms: LEASE_TTL.get(),
+        lease_rest_ms: LEASE_REST.get(),
         lost_setting: lost.map(|name| name.to_string_lossy().into_owned()),
     }
 }
 
-pub fn uses_etcd() -> bool {
-    !ETCD_ENDPOINTS.get().is_empty()
+pub fn registry() -> Option<Registry> {
+    match (ETCD_ENDPOINTS.get().is_empty(), ZOOKEEPER_HOSTS.get().is_empty()) {
+        (true, true) => None,
+        (false, true) => Some(Registry::Etcd),
+        (true, false) => Some(Registry::ZooKeeper),
+        (false, false) => Some(Registry::Both),
+    }
 }
 
 /// The shard that this session would have without its own SET.
@@ -161,26 +193,30 @@ pub fn configured_shard() -> Option<i64> {
     value.to_str().ok()?.parse().ok()
 }
 
-pub struct EtcdSettings {
-    pub endpoints: Vec<String>,
-    pub prefix: String,
-    pub ca_file: String,
-    pub cert_file: String,
-    pub key_file: String,
-    pub user: String,
-    pub password_file: String,
-    pub lease_ttl_ms: i64,
-}
-
-pub fn etcd() -> Option<EtcdSettings> {
-    uses_etcd().then(|| EtcdSettings {
-        endpoints: parse_endpoints(&ETCD_ENDPOINTS.get()).unwrap_or_default(),
-        prefix: ETCD_PREFIX.get(),
-        ca_file: ETCD_CA_FILE.get(),
-        cert_file: ETCD_CERT_FILE.get(),
-        key_file: ETCD_KEY_FILE.get(),
-        user: ETCD_USER.get(),
-        password_file: ETCD_PASSWORD_FILE.get(),
+/// With both stores set, it has no address.
+pub fn store() -> Option<StoreSettings> {
+    let registry = registry()?;
+    let (addresses, prefix, credentials) = match registry {
+        Registry::Etcd => {
+            (parse_endpoints(&ETCD_ENDPOINTS.get()), Ok(ETCD_PREFIX.get()), &ETCD_CREDENTIALS)
+        }
+        Registry::ZooKeeper => (
+            parse_hosts(&ZOOKEEPER_HOSTS.get()),
+            parse_node_path(&ZOOKEEPER_PREFIX.get()),
+            &ZOOKEEPER_CREDENTIALS,
+        ),
+        Registry::Both => (Ok(Vec::new()), Ok(String::new()), &ETCD_CREDENTIALS),
+    };
+    let [ca_file, cert_file, key_file, user, password_file] = credentials.each_ref().map(Text::get);
+    Some(StoreSettings {
+        registry,
+        addresses: addresses.unwrap_or_default(),
+        prefix: prefix.unwrap_or_default(),
+        ca_file,
+        cert_file,
+        key_file,
+        user,
+        password_file,
         lease_ttl_ms: LEASE_TTL.get(),
     })
 }
@@ -273,25 +309,24 @@ extern "C-unwind" fn on_change<T>(_value: T, _extra: *mut c_void) {
     VERSION.update(|version| version + 1);
 }
 
-#[pg_guard]
-unsafe extern "C-unwind" fn check_shard_list(
-    value: *mut *mut c_char,
-    _extra: *mut *mut c_void,
-    _source: GucSource::Type,
-) -> bool {
-    // SAFETY: a check hook is given a pointer to a C string or to null.
-    accept(unsafe { borrowed(*value) }.parse::<ShardSet>())
+macro_rules! check_hook {
+    ($name:ident, $parse:expr) => {
+        #[pg_guard]
+        unsafe extern "C-unwind" fn $name(
+            value: *mut *mut c_char,
+            _extra: *mut *mut c_void,
+            _source: GucSource::Type,
+        ) -> bool {
+            // SAFETY: a check hook is given a pointer to a C string or to null.
+            accept($parse(&unsafe { borrowed(*value) }))
+        }
+    };
 }
 
-#[pg_guard]
-unsafe extern "C-unwind" fn check_endpoints(
-    value: *mut *mut c_char,
-    _extra: *mut *mut c_void,
-    _source: GucSource::Type,
-) -> bool {
-    // SAFETY: a check hook is given a pointer to a C string or to null.
-    accept(parse_endpoints(&unsafe { borrowed(*value) }))
-}
+check_hook!(check_shard_list, str::parse::<ShardSet>);
+check_hook!(check_endpoints, parse_endpoints);
+check_hook!(check_hosts, parse_hosts);
+check_hook!(check_node_path, parse_node_path);
 
 fn accept<T>(parsed: Result<T, String>) -> bool {
     if let Err(detail) = &parsed {

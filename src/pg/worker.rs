@@ -38,7 +38,7 @@ fn description() -> BackgroundWorkerBuilder {
 }
 
 pub(super) fn register_at_startup() {
-    if settings::uses_etcd() {
+    if settings::registry().is_some() {
         description().load();
     }
 }

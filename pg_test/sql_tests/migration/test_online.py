@@ -123,7 +123,8 @@ def test_after_the_cut_over_there_is_no_abort(db, online):
 
 
 def test_it_warns_before_it_starts(migration, db, online):
-    db.run(f"{SMALL}; SET snowflake_id.shard_id = -1")
+    unset = {"native": "SET snowflake_id.shard_id = -1", "sql": "SELECT setval('_snowflake_home_shard', 0, false)"}
+    db.run(f"{SMALL}; {unset[db.edition]}")
     schema = migration.schema()
     warning = db.value("SELECT warning FROM snowflake_online_plan('orders', 'id') WHERE step = 1")
     for words in [

@@ -1,8 +1,9 @@
 //! Making and reading UUIDs (RFC 9562).
 
 use super::sequencer::{MAX_STEP_BACK_MS, Millisecond, Stamp};
+use crate::{Error, Result};
 use uuid::timestamp::UUID_TICKS_BETWEEN_EPOCHS;
-use uuid::{Builder, Uuid, Variant};
+use uuid::{Builder, Uuid, Variant, Version};
 
 const TICKS_PER_MS: u64 = 10_000;
 
@@ -33,6 +34,20 @@ pub fn next_gregorian_ticks(last: u64, unix_ns: i128) -> u64 {
 pub fn v1(ticks: u64, random: u64) -> Uuid {
     let (clock_sequence, node) = random_origin(random);
     Builder::from_gregorian_timestamp(ticks, clock_sequence, &node).into_uuid()
+}
+
+/// DCE 1.1 puts a local ID in the place of the time's low 32 bits, and its domain in that of the
+/// clock sequence's low 8.
+pub fn v2(ticks: u64, random: u64, domain: i64, local_id: i64) -> Result<Uuid> {
+    let misfit = |name, value, max: u32| Error::DceRange { name, value, max: max.into() };
+    let domain = u8::try_from(domain).map_err(|_| misfit("domain", domain, u8::MAX.into()))?;
+    let local_id = u32::try_from(local_id).map_err(|_| misfit("local_id", local_id, u32::MAX))?;
+    let (clock_sequence, node) = random_origin(random);
+    let (ticks, clock_sequence) =
+        (ticks >> 32 << 32 | u64::from(local_id), clock_sequence << 8 | u16::from(domain));
+    Ok(Builder::from_gregorian_timestamp(ticks, clock_sequence, &node)
+        .with_version(Version::Dce)
+        .into_uuid())
 }
 
 pub fn v6(ticks: u64, random: u64) -> Uuid {

@@ -1,10 +1,12 @@
-//! What an operator can do to steady time: advance it, or reset it.
+//! What an operator can do to steady time: advance it, or reset it and the lease.
 
 use super::Generator;
 use super::fence::Verdict;
 use super::host::{Fence, Host, IfBusy, Notice, SleepReason};
-use super::patience::Patience;
+use super::patience::{NAP_MS, Patience};
+use super::permit::LEASE_PATIENCE_MS;
 use super::timeline::WINDOW_MS;
+use crate::lease::Lowering;
 use crate::settings::ClockPolicy;
 use crate::sync::{SeqCst, spin_loop};
 use crate::time::{Span, Utc};
@@ -54,6 +56,51 @@ impl<H: Host> Generator<'_, H> {
                 true => return Err(Error::AdvanceAgainstPolicy(Span(gap_ms))),
             }
         }
+    }
+
+    /// Lowers the ceiling of a shard that is free, or of this server's own. For that, it resets the clock too.
+    pub fn reset_lease(self, shard: Option<i64>) -> Result<()> {
+        self.check_settings()?;
+        self.host.start_lease_worker();
+        let own = match self.settings.shard_id {
+            _ if !self.needs_lease() => return Err(Error::NoLeases),
+            None if shard.is_none() => {
+                self.check_shard()?;
+                self.shared.lease.last_shard()
+            }
+            pinned => pinned.or(self.shared.lease.grant().map(|grant| grant.shard)),
+        };
+        let shard = shard.or(own.map(i64::from)).unwrap_or(-1);
+        let shard = u32::try_from(shard).map_err(|_| Error::CannotLower(shard))?;
+        // First the floor, or the next call would inherit it again; and last the ceiling, which
+        // has to cover steady time.
+        self.lower(shard)?;
+        if own == Some(shard) {
+            self.reset_clock()?;
+            self.lower(shard)?;
+        }
+        Ok(())
+    }
+
+    fn lower(self, shard: u32) -> Result<()> {
+        /// A cancel must not leave the request for the worker to find later.
+        struct Asked<'a>(&'a Lowering);
+        impl Drop for Asked<'_> {
+            fn drop(&mut self) {
+                self.0.withdraw();
+            }
+        }
+
+        let (lowering, refused) = (&self.shared.lowering, Error::CannotLower(shard.into()));
+        if !lowering.ask(shard) {
+            return Err(refused);
+        }
+        let _asked = Asked(lowering);
+        let until_ms = self.host.monotonic_ms() + LEASE_PATIENCE_MS;
+        while lowering.answer().is_none() && self.host.monotonic_ms() < until_ms {
+            self.host.sleep(NAP_MS, SleepReason::Lease);
+        }
+        if lowering.answer() == Some(true) { Ok(()) } else { Err(refused) }
     }
 
     /// Takes the clock as right, and forgets the IDs that lie more than a window ahead of it.

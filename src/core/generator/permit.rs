@@ -4,12 +4,13 @@ use super::Generator;
 use super::host::{Host, SleepReason};
 use super::patience::{NAP_MS, Patience};
 use super::slot::NONE;
-use crate::grant::{Grant, Problem};
+use crate::grant::Grant;
+use crate::problem::Problem;
 use crate::sync::SeqCst;
 use crate::{Error, Result};
 
 /// How long a call waits for a lease worker that has reported no problem.
-const LEASE_PATIENCE_MS: i64 = 5000;
+pub(super) const LEASE_PATIENCE_MS: i64 = 5000;
 
 impl<H: Host> Generator<'_, H> {
     #[inline(always)]
@@ -17,7 +18,7 @@ impl<H: Host> Generator<'_, H> {
         self.shared.generation.load(SeqCst) as i64 != self.slot.permit.generation.get()
     }
 
-    /// The worker's word binds also a statement that began before etcd was configured.
+    /// The worker's word binds also a statement that began before leases were configured.
     pub(super) fn needs_lease(self) -> bool {
         self.settings.lease_pool.is_some() || self.shared.lease.is_required()
     }
@@ -97,9 +98,9 @@ impl<H: Host> Generator<'_, H> {
         let lapsed = grant.is_none_or(|it| it.ceiling_ms <= self.shared.timeline.steady_ms());
         match problem {
             Some(problem) if lapsed || out_of_patience => Err(Error::NoLease(problem)),
-            None if out_of_patience && board.has_worker() => {
-                Err(Error::NoLease(Problem::Unreachable("no answer in time".into())))
-            }
+            None if out_of_patience && board.has_worker() => Err(Error::NoLease(
+                Problem::unreachable(self.settings.registry, "no answer in time"),
+            )),
             None if out_of_patience => Err(Error::NoLease(Problem::NoWorker)),
             _ => {
                 self.nap(NAP_MS, SleepReason::Lease, patience);

@@ -12,6 +12,7 @@ use super::timeline::{Now, Timeline};
 use crate::format::sequencer::Sequencer;
 use crate::grant::Board;
 use crate::layout::Tick;
+use crate::lease::Lowering;
 use crate::sync::{AtomicI64, AtomicU64, SeqCst, pin_layout};
 
 /// It holds only atomics, and lasts for one run of the server.
@@ -31,6 +32,7 @@ pub struct Shared {
     /// The place in `Tick::ALL` of the longest tick that a call of this run has asked for.
     longest_tick: AtomicU64,
     pub(super) last_leap: Leap,
+    pub(crate) lowering: Lowering,
 }
 
 pin_layout!(Shared, 198_144 bytes {
@@ -44,6 +46,7 @@ pin_layout!(Shared, 198_144 bytes {
     end_warnings: 197_840,
     longest_tick: 198_088,
     last_leap: 198_096,
+    lowering: 198_112,
 });
 
 /// The last time that a database's fence moved steady time ahead. It is only for display.
@@ -102,6 +105,11 @@ impl Shared {
     /// A time past that of every ID of this run.
     pub(crate) fn issued_until_ms(&self) -> i64 {
         self.lanes_until_ms().max(self.wiped_until_ms.load(SeqCst))
+    }
+
+    /// Lets a release give back the span that a reset of the clock has given up.
+    pub(crate) fn forget_wiped_after(&self, ms: i64) {
+        self.wiped_until_ms.fetch_min(ms, SeqCst);
     }
 
     /// A time past that of every ID since the last reset of the clock.

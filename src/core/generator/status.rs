@@ -3,7 +3,8 @@
 use super::Generator;
 use super::host::{Fence, Host};
 use super::timeline::WINDOW_MS;
-use crate::grant::{Grant, Problem};
+use crate::grant::Grant;
+use crate::problem::Problem;
 use crate::time::{Span, Utc};
 use crate::{Error, Layout, Result};
 

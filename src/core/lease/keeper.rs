@@ -4,7 +4,8 @@ use super::choice::{Claimant, Survey};
 use super::record::FORMAT;
 use super::{Record, Store, Swap};
 use crate::generator::{Clock, Notice, Now, Shared};
-use crate::grant::{Grant, Problem};
+use crate::grant::Grant;
+use crate::problem::Problem;
 use crate::settings::Settings;
 use crate::time::Utc;
 
@@ -13,22 +14,24 @@ const RACES: usize = 16;
 
 type Outcome = Result<(), Problem>;
 
-struct Held {
-    shard: u32,
-    /// What the store last acknowledged.
-    record: Record,
+pub(super) struct Held {
+    pub shard: u32,
+    /// What the store last acknowledged, or less.
+    pub record: Record,
     /// What the store is believed to have now.
     stored: Option<Vec<u8>>,
     renewed_monotonic_ms: i64,
 }
 
 pub struct Keeper<'a, C> {
-    shared: &'a Shared,
-    clock: &'a C,
+    pub(super) shared: &'a Shared,
+    pub(super) clock: &'a C,
     token: String,
     host: String,
-    held: Option<Held>,
+    pub(super) held: Option<Held>,
     survey: Survey,
+    /// Whether shards are to rest, which they do from their ceiling on.
+    rests: bool,
     problem: Option<Problem>,
     retry_monotonic_ms: i64,
 }
@@ -43,6 +46,7 @@ impl<'a, C: Clock> Keeper<'a, C> {
             host,
             held: None,
             survey: Survey::default(),
+            rests: false,
             problem: None,
             retry_monotonic_ms: i64::MIN,
         };
@@ -56,6 +60,7 @@ impl<'a, C: Clock> Keeper<'a, C> {
         let timeline = &self.shared.timeline;
         let now = timeline.observe(self.clock, settings.max_clock_jump_ms);
         let now = now.unwrap_or(timeline.last_accepted());
+        self.rests = settings.lease_rest_ms > 0;
         let conflict = settings.lease_conflict();
         if self.held.as_ref().is_some_and(|held| {
             conflict.is_some()
@@ -69,9 +74,10 @@ impl<'a, C: Clock> Keeper<'a, C> {
         }
         let outcome = match conflict {
             Some(problem) => Err(problem),
-            None => {
-                self.renew(store, settings, now).and_then(|()| self.claim(store, settings, now))
-            }
+            None => self
+                .lower_if_asked(store, settings, now)
+                .and_then(|()| self.renew(store, settings, now))
+                .and_then(|()| self.claim(store, settings, now)),
         };
         if outcome.is_err() {
             let pause_ms = (settings.lease_ttl_ms / 20).min(1000);
@@ -82,7 +88,7 @@ impl<'a, C: Clock> Keeper<'a, C> {
 
     /// Publishes the lease and the problem, and logs a problem of a new kind.
     pub fn report(&mut self, problem: Option<Problem>) {
-        let kind = |problem: &Option<Problem>| problem.as_ref().map(std::mem::discriminant);
+        let kind = |problem: &Option<Problem>| problem.as_ref().map(Problem::hint);
         if kind(&problem) != kind(&self.problem) {
             self.log(match &problem {
                 Some(problem) => format!("cannot get or renew a lease: {problem}"),
@@ -107,7 +113,9 @@ impl<'a, C: Clock> Keeper<'a, C> {
     pub fn release(&mut self, store: &mut impl Store) {
         let Some(mut held) = self.stop_issuing() else { return };
         let Record { floor_ms, ceiling_ms, .. } = held.record;
-        let ceiling_ms = self.shared.issued_until_ms().clamp(floor_ms, ceiling_ms);
+        let rests_from_ms = if self.rests { self.clock.wall_ms() } else { 0 };
+        let ceiling_ms =
+            self.shared.issued_until_ms().max(rests_from_ms).clamp(floor_ms, ceiling_ms);
         let released = Record { holder: None, ceiling_ms, ..held.record.clone() };
         self.log(match self.overwrite(store, &mut held, released) {
             Ok(true) => format!("released shard {} at {}", held.shard, Utc(ceiling_ms)),
@@ -136,7 +144,7 @@ impl<'a, C: Clock> Keeper<'a, C> {
     }
 
     /// Replaces this run's own record, or its absence. False if someone else's is there.
-    fn overwrite(
+    pub(super) fn overwrite(
         &self,
         store: &mut impl Store,
         held: &mut Held,
@@ -164,7 +172,7 @@ impl<'a, C: Clock> Keeper<'a, C> {
                 },
             }
         }
-        Err(Problem::Unreachable("the record keeps changing".into()))
+        Err(Problem::Misconfigured(format!("the record of shard {} keeps changing", held.shard)))
     }
 
     fn claim(&mut self, store: &mut impl Store, settings: &Settings, now: Now) -> Outcome {
@@ -172,12 +180,8 @@ impl<'a, C: Clock> Keeper<'a, C> {
             if self.held.is_some() {
                 break;
             }
-            let records = store.list()?;
-            let monotonic_ms = self.clock.monotonic_ms();
-            self.survey.update(records, monotonic_ms);
-            let last_shard = self.shared.lease.last_shard();
-            let claimant = Claimant { token: &self.token, last_shard, settings, now, monotonic_ms };
-            let (shard, found) = self.survey.choose(&claimant)?;
+            let (survey, claimant) = self.survey(store, settings, now)?;
+            let ((shard, found), monotonic_ms) = (survey.choose(&claimant)?, claimant.monotonic_ms);
             let record = self.successor(found.as_deref().and_then(Record::parse), settings, now);
             let bytes = record.to_bytes();
             if store.swap(shard, found.as_deref(), &bytes)? == Swap::Done {
@@ -190,6 +194,19 @@ impl<'a, C: Clock> Keeper<'a, C> {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn survey<'s>(
+        &'s mut self,
+        store: &mut impl Store,
+        settings: &'s Settings,
+        now: Now,
+    ) -> Result<(&'s Survey, Claimant<'s>), Problem> {
+        let records = store.list()?;
+        let monotonic_ms = self.clock.monotonic_ms();
+        self.survey.update(records, monotonic_ms);
+        let (token, host, last_shard) = (&self.token, &self.host, self.shared.lease.last_shard());
+        Ok((&self.survey, Claimant { token, host, last_shard, settings, now, monotonic_ms }))
     }
 
     fn successor(&self, found: Option<Record>, settings: &Settings, now: Now) -> Record {
@@ -213,14 +230,14 @@ impl<'a, C: Clock> Keeper<'a, C> {
         record.holder.as_ref() == Some(&self.token)
     }
 
-    fn stop_issuing(&mut self) -> Option<Held> {
+    pub(super) fn stop_issuing(&mut self) -> Option<Held> {
         let held = self.held.take();
         self.publish();
         self.shared.revoke_permits();
         held
     }
 
-    fn publish(&self) {
+    pub(super) fn publish(&self) {
         let grant = self.held.as_ref().map(|Held { shard, record, .. }| Grant {
             shard: *shard,
             floor_ms: record.floor_ms,
@@ -229,12 +246,12 @@ impl<'a, C: Clock> Keeper<'a, C> {
         self.shared.lease.publish(grant, self.problem.as_ref());
     }
 
-    fn log(&self, message: String) {
+    pub(super) fn log(&self, message: String) {
         self.clock.notify(Notice::Lease(message));
     }
 }
 
-/// Lets backends use the plain setting again, as etcd is no longer configured.
+/// Lets backends use the plain setting again, as no store is configured any more.
 pub fn stop_requiring_leases(shared: &Shared) {
     shared.lease.set_required(false);
     shared.revoke_permits();

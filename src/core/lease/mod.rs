@@ -6,13 +6,15 @@
 mod choice;
 mod endpoints;
 mod keeper;
+mod lowering;
 mod record;
 
-pub use endpoints::parse_endpoints;
+pub use endpoints::{parse_endpoints, parse_hosts, parse_node_path};
 pub use keeper::{Keeper, stop_requiring_leases};
+pub use lowering::{Lowering, is_far_ahead};
 pub use record::Record;
 
-use crate::grant::Problem;
+use crate::problem::Problem;
 use std::collections::BTreeMap;
 
 /// A linearizable map from shards to records.

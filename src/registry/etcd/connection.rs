@@ -1,25 +1,34 @@
 //! JSON requests to whichever etcd endpoint answers.
 
-use super::credentials;
-use crate::pg::server::check_for_interrupts;
-use crate::pg::settings::EtcdSettings;
+use crate::registry::credentials::{Certificates, Credentials};
+use crate::registry::failover::Failover;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use snowflake_id_core::grant::{MAX_QUOTE_CHARS, Problem};
+use snowflake_id_core::problem::{Cause, MAX_QUOTE_CHARS, Problem};
+use snowflake_id_core::settings::StoreSettings;
 use snowflake_id_core::text::printable;
-use std::time::Duration;
 use ureq::Agent;
-use ureq::http::{StatusCode, Uri};
-use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{self, DefaultConnector, NextTimeout};
+use ureq::http::StatusCode;
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
+
+/// Words by which etcd or TLS gives a cause away.
+const SYMPTOMS: [(&str, Cause); 2] =
+    [("CaUsedAsEndEntity", Cause::SelfSigned), ("database space exceeded", Cause::NoSpace)];
+/// How the gateway reports that its own connection to etcd was cut.
+const GATEWAY_SYMPTOMS: [&str; 5] =
+    ["broken pipe", "connection reset", "connection closed", "bad certificate", "transport"];
 
 pub struct Connection {
-    settings: EtcdSettings,
-    /// The index of the endpoint that answered last.
-    current: usize,
+    settings: StoreSettings,
+    failover: Failover,
     /// Dropped after any failure, so that renewed certificates and passwords are read.
-    agent: Option<Agent>,
+    session: Option<Session>,
+}
+
+struct Session {
+    agent: Agent,
+    endpoint: String,
     token: Option<String>,
 }
 
@@ -35,108 +44,100 @@ struct Failure {
 }
 
 impl Connection {
-    pub fn new(settings: EtcdSettings) -> Self {
-        Self { settings, current: 0, agent: None, token: None }
+    pub fn new(settings: StoreSettings) -> Self {
+        Self { failover: Failover::new(&settings.addresses), settings, session: None }
     }
 
-    /// A request may be sent more than once, so it must be a read or a compare-and-swap.
     pub fn request<T: DeserializeOwned>(&mut self, path: &str, body: &Value) -> Result<T, Problem> {
-        let endpoints = self.settings.endpoints.len();
-        let mut outcome = Err(Problem::Unreachable("no endpoint".into()));
-        let mut tried = 0;
-        while tried < endpoints {
-            check_for_interrupts();
-            let had_token = self.token.is_some();
-            outcome = self.request_once(path, body);
-            if outcome.is_ok() {
-                break;
+        self.failover.request(|endpoint| {
+            loop {
+                let is_new = self.session.is_none();
+                let session = self
+                    .session
+                    .take()
+                    .map_or_else(|| Session::open(&self.settings, endpoint), Ok)?;
+                match session.post(path, body) {
+                    // Tokens expire, so a refusal deserves a new login at the same endpoint.
+                    Err(Problem::Refused(_)) if !is_new => {}
+                    outcome => return outcome.inspect(|_| self.session = Some(session)),
+                }
             }
-            (self.agent, self.token) = (None, None);
-            // Tokens expire, so a refusal deserves a new login at the same endpoint.
-            if !(had_token && matches!(outcome, Err(Problem::Refused(_)))) {
-                self.current = (self.current + 1) % endpoints;
-                tried += 1;
-            }
+        })
+    }
+}
+
+impl Session {
+    fn open(settings: &StoreSettings, endpoint: &str) -> Result<Self, Problem> {
+        let config = Agent::config_builder()
+            .timeout_global(Some(settings.timeout()))
+            .tls_config(tls(settings)?)
+            .http_status_as_error(false)
+            // Nothing but a configured endpoint is ever contacted.
+            .proxy(None)
+            .max_redirects(0);
+        let mut session =
+            Self { agent: config.build().into(), endpoint: endpoint.into(), token: None };
+        if !settings.user.is_empty() {
+            let login =
+                json!({ "name": settings.user, "password": Credentials(settings).password()? });
+            session.token = match session.post::<Login>("auth/authenticate", &login) {
+                // As etcdctl does, so that a fleet can get its passwords before "auth enable".
+                Err(problem) if problem.to_string().contains("authentication is not enabled") => {
+                    None
+                }
+                outcome => Some(outcome?.token),
+            };
         }
-        outcome
+        Ok(session)
     }
 
-    fn request_once<T: DeserializeOwned>(
-        &mut self,
-        path: &str,
-        body: &Value,
-    ) -> Result<T, Problem> {
-        let agent = match &self.agent {
-            Some(agent) => agent.clone(),
-            None => self.agent.insert(new_agent(&self.settings)?).clone(),
-        };
-        if self.token.is_none() && !self.settings.user.is_empty() {
-            let password = credentials::password(&self.settings)?;
-            let login = json!({ "name": self.settings.user, "password": password });
-            self.token = Some(self.post::<Login>(&agent, "auth/authenticate", &login)?.token);
-        }
-        self.post(&agent, path, body)
-    }
-
-    fn post<T: DeserializeOwned>(
-        &self,
-        agent: &Agent,
-        path: &str,
-        body: &Value,
-    ) -> Result<T, Problem> {
-        let endpoint = &self.settings.endpoints[self.current];
-        let quote =
-            |text: &str| printable(&format!("{endpoint}: {}", text.trim()), MAX_QUOTE_CHARS);
-        let unreachable = |error: ureq::Error| Problem::Unreachable(quote(&error.to_string()));
-
-        let mut request =
-            agent.post(format!("{endpoint}/v3/{path}")).content_type("application/json");
+    fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T, Problem> {
+        let url = format!("{}/v3/{path}", self.endpoint);
+        let mut request = self.agent.post(url).content_type("application/json");
         if let Some(token) = &self.token {
             request = request.header("Authorization", token);
         }
-        let mut response = request.send(body.to_string()).map_err(unreachable)?;
-        let answer = response.body_mut().read_to_string().map_err(unreachable)?;
-        let status = response.status();
-        if status == StatusCode::OK {
-            let not_etcd = |_| Problem::Unreachable(quote("the answer is not etcd's"));
+        let no_answer = |error: ureq::Error| self.diagnose(None, &error.to_string());
+        let mut response = request.send(body.to_string()).map_err(no_answer)?;
+        let answer = response.body_mut().read_to_string().map_err(no_answer)?;
+        if response.status() == StatusCode::OK {
+            let not_etcd = |_| self.diagnose(None, "the answer is not etcd's");
             return serde_json::from_str(&answer).map_err(not_etcd);
         }
-        let reason = quote(&serde_json::from_str(&answer).map_or(answer, |it: Failure| it.message));
+        let reason = serde_json::from_str(&answer).map_or(answer, |it: Failure| it.message);
+        Err(self.diagnose(Some(response.status()), &reason))
+    }
+
+    fn diagnose(&self, status: Option<StatusCode>, reason: &str) -> Problem {
+        let quote = printable(&format!("{}: {}", self.endpoint, reason.trim()), MAX_QUOTE_CHARS);
+        if let Some(&(_, cause)) = SYMPTOMS.iter().find(|(words, _)| reason.contains(words)) {
+            return Problem::Failed(cause, quote);
+        }
+        let is_shut_out = self.endpoint.starts_with("https:")
+            && GATEWAY_SYMPTOMS.iter().any(|words| reason.contains(words));
         match status {
-            StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-                Err(Problem::Refused(reason))
+            Some(StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                Problem::Refused(quote)
             }
-            _ => Err(Problem::Unreachable(reason)),
+            Some(StatusCode::NOT_FOUND) => Problem::Failed(Cause::GatewayOff, quote),
+            Some(_) if is_shut_out => Problem::Failed(Cause::GatewayShutOut, quote),
+            _ => Problem::Unreachable(quote),
         }
     }
 }
 
-fn new_agent(settings: &EtcdSettings) -> Result<Agent, Problem> {
-    // Long enough for an election in etcd, and short enough to try other endpoints within a lease.
-    let timeout_ms = (settings.lease_ttl_ms / 6).clamp(1000, 2000);
-    let config = Agent::config_builder()
-        .timeout_global(Some(Duration::from_millis(timeout_ms as u64)))
-        .tls_config(credentials::tls(settings)?)
-        .http_status_as_error(false)
-        // Nothing but a configured endpoint is ever contacted.
-        .proxy(None)
-        .max_redirects(0)
-        .build();
-    Ok(Agent::with_parts(config, DefaultConnector::new(), SameThreadResolver))
-}
-
-/// Given a timeout, ureq resolves names in a new thread, which a PostgreSQL process must not have.
-#[derive(Debug)]
-struct SameThreadResolver;
-
-impl Resolver for SameThreadResolver {
-    fn resolve(
-        &self,
-        uri: &Uri,
-        config: &ureq::config::Config,
-        mut timeout: NextTimeout,
-    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        timeout.after = transport::time::Duration::NotHappening;
-        DefaultResolver::default().resolve(uri, config, timeout)
+fn tls(settings: &StoreSettings) -> Result<TlsConfig, Problem> {
+    let (credentials, mut tls) = (Credentials(settings), TlsConfig::builder());
+    let converted = |certificates: Certificates| -> Vec<_> {
+        certificates.chain.iter().map(|it| Certificate::from_der(it).to_owned()).collect()
+    };
+    if !settings.ca_file.is_empty() {
+        tls = tls.root_certs(RootCerts::new_with_certs(&converted(credentials.authorities()?)));
     }
+    if let Some((certificates, key_pem)) = credentials.identity()? {
+        let key = PrivateKey::from_pem(key_pem.as_bytes())
+            .map_err(|_| credentials.fault("key_file", "holds no unencrypted PEM key"))?;
+        tls = tls.client_cert(Some(ClientCert::new_with_certs(&converted(certificates), key)));
+    }
+    Ok(tls.build())
 }

@@ -1,13 +1,14 @@
 //! Lease records as etcd keys, through the v3 JSON gateway, where bytes travel as base64.
 
 use super::connection::Connection;
-use crate::pg::settings::EtcdSettings;
+use crate::registry::shard_named;
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
-use snowflake_id_core::grant::Problem;
 use snowflake_id_core::lease::{Store, Swap};
+use snowflake_id_core::problem::Problem;
+use snowflake_id_core::settings::StoreSettings;
 use std::collections::BTreeMap;
 
 pub struct Gateway {
@@ -49,12 +50,8 @@ struct StepAnswer {
 }
 
 impl Gateway {
-    pub fn new(settings: EtcdSettings) -> Self {
+    pub fn new(settings: StoreSettings) -> Self {
         Self { prefix: settings.prefix.clone(), connection: Connection::new(settings) }
-    }
-
-    pub fn prefix(&self) -> &str {
-        &self.prefix
     }
 
     fn key(&self, suffix: impl std::fmt::Display) -> String {
@@ -62,8 +59,7 @@ impl Gateway {
     }
 
     fn shard_of(&self, key: &[u8]) -> Option<u32> {
-        let shard = str::from_utf8(key).ok()?.strip_prefix(&self.prefix)?.parse().ok()?;
-        (self.key(shard).as_bytes() == key).then_some(shard)
+        shard_named(str::from_utf8(key).ok()?.strip_prefix(&self.prefix)?)
     }
 }
 

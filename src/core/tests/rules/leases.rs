@@ -1,8 +1,8 @@
 use crate::support::{Etcd, Machine, Network, Run, START_MS, narrow, pooled};
 use proptest::prelude::*;
 use snowflake_id_core::Error;
-use snowflake_id_core::grant::Problem;
-use snowflake_id_core::lease::{Keeper, Record};
+use snowflake_id_core::lease::{Keeper, Record, parse_hosts, parse_node_path};
+use snowflake_id_core::problem::Problem;
 use snowflake_id_core::settings::Settings;
 use snowflake_id_core::time::YEAR_MS;
 use std::rc::Rc;
@@ -120,7 +120,8 @@ fn a_pool_gives_the_longest_rested_shard_and_skips_bad_ones() {
     etcd.records.insert(3, b"garbage".into());
     let taken = [0, 1, 2, 3]
         .map(|token| Server::start(token, 0).shard_after_step(&mut etcd, &pooled("0-4")));
-    assert_eq!(taken, [Ok(4), Ok(2), Ok(0), Err(Problem::PoolExhausted)]);
+    let busy = Problem::PoolBusy { shard: 0, at_ms: START_MS + 3000, is_held: true };
+    assert_eq!(taken, [Ok(4), Ok(2), Ok(0), Err(busy)]);
 }
 
 #[test]
@@ -180,5 +181,51 @@ fn two_thirds_of_a_lease_are_always_left() {
         let left_ms = server.run.shared.lease.grant().unwrap().ceiling_ms - START_MS - elapsed_ms;
         assert!(3 * left_ms >= 2 * settings.lease_ttl_ms, "{left_ms} ms left");
         server.machine.pass(100);
+    }
+}
+
+#[test]
+fn a_shard_rests_from_its_release_but_not_for_its_own_run_or_a_pinned_server() {
+    let (settings, mut etcd) = (Settings { lease_rest_ms: 10_000, ..pooled("0") }, Etcd::default());
+    let (mut first, mut second) = (Server::start(1, 0), Server::start(2, 0));
+    for _ in 0..2 {
+        assert_eq!(first.shard_after_step(&mut etcd, &settings), Ok(0));
+        [first.machine, second.machine].iter().for_each(|machine| machine.pass(500));
+        first.keeper.release(&mut etcd);
+    }
+    let resting = Err(Problem::PoolBusy { shard: 0, at_ms: START_MS + 11_000, is_held: false });
+    assert_eq!(second.shard_after_step(&mut etcd, &settings), resting);
+    second.machine.pass(9999);
+    assert_eq!(second.shard_after_step(&mut etcd, &settings), resting);
+    second.machine.pass(1);
+    assert_eq!(second.shard_after_step(&mut etcd, &settings), Ok(0));
+    second.keeper.release(&mut etcd);
+
+    // It is no longer the first server's own.
+    assert!(first.shard_after_step(&mut etcd, &settings).is_err());
+    let pinned = Settings { shard_id: Some(0), ..settings };
+    assert_eq!(Server::start(3, 0).shard_after_step(&mut etcd, &pinned), Ok(0));
+}
+
+#[test]
+fn the_shard_of_a_dead_holder_rests_also_for_a_server_with_a_slow_clock() {
+    let (settings, mut etcd) = (Settings { lease_rest_ms: 10_000, ..pooled("0") }, Etcd::default());
+    Server::start(1, 0).shard_after_step(&mut etcd, &settings).unwrap();
+    let mut slow = Server::start(2, -60_000);
+    for (pass_ms, is_free) in [(0, false), (12_999, false), (1, true)] {
+        slow.machine.pass(pass_ms);
+        assert_eq!(slow.shard_after_step(&mut etcd, &settings).is_ok(), is_free);
+    }
+}
+
+#[test]
+fn hosts_and_paths_as_people_type_them() {
+    assert_eq!(parse_hosts(" ZK1:2181,\r\n[::1]:2 , zk3").unwrap(), ["zk1:2181", "[::1]:2", "zk3"]);
+    for bad in ["a,,b", "a:x", "a:99999", "a:1/chroot", "tcp://a", "a b", "user:secret@a"] {
+        assert!(!parse_hosts(bad).unwrap_err().contains("secret"), "{bad}");
+    }
+    assert_eq!(parse_node_path(" /Service/ids/ ").unwrap(), "/Service/ids");
+    for bad in ["", "/", "ids", "/a//b", "/a/..", "/a\u{1}"] {
+        assert!(parse_node_path(bad).is_err(), "{bad}");
     }
 }

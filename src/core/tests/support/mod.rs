@@ -5,9 +5,9 @@
 use snowflake_id_core::generator::{
     Clock, Fence, Generator, Host, IfBusy, Notice, Shared, Shortcut, SleepReason, Slot,
 };
-use snowflake_id_core::grant::Problem;
 use snowflake_id_core::lease::{Store, Swap};
-use snowflake_id_core::settings::{ClockPolicy, Settings};
+use snowflake_id_core::problem::Problem;
+use snowflake_id_core::settings::{ClockPolicy, Registry, Settings};
 use snowflake_id_core::time::DAY_MS;
 use snowflake_id_core::{Layout, Result};
 use std::cell::Cell;
@@ -32,7 +32,9 @@ pub fn settings() -> Settings {
         max_clock_wait_ms: 500,
         max_clock_jump_ms: 7 * DAY_MS,
         lease_pool: None,
+        registry: Registry::Etcd,
         lease_ttl_ms: 3000,
+        lease_rest_ms: 0,
         lost_setting: None,
     }
 }

@@ -1,0 +1,6 @@
+//! Lease records as ZooKeeper nodes.
+
+mod nodes;
+mod session;
+
+pub use session::ZooKeeper;
