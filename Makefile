@@ -77,14 +77,14 @@ soak:
 bench bench-index bench-online: PG ?= 18
 bench:
 	@scripts/setup build test tools
-	@$(prepared) $(python) -m bench.speed $(ARGS)
+	@$(prepared) scripts/build-released "$$PG_CONFIG" >/dev/null; $(python) -m bench.speed $(ARGS)
 
 bench-index:
 	@scripts/setup build tools
 	@$(prepared) $(python) -m bench.index $(ARGS)
 
 bench-online:
-	@scripts/setup build
+	@scripts/setup build tools
 	@$(prepared) $(python) -m bench.online $(ARGS)
 
 lint:

@@ -5,13 +5,16 @@ import random
 import threading
 import time
 from collections import Counter
-from contextlib import closing
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
 import psycopg
 from numpy.typing import NDArray
 
+from harness import sql_edition
 from harness.installation import Installation
 from harness.server import Server
 from harness.session import Session
@@ -19,32 +22,62 @@ from harness.system import scratch_folder
 
 # For each layout, the IDs in a call. The narrow ones wait for ticks all the time.
 BATCHES = {"twitter": 40_000, "instagram": 10_000, "js53": 2000, "sonyflake": 400}
+LAYOUTS = [*BATCHES, "twitter", "twitter"]
 ENDINGS = ["COMMIT", "ROLLBACK", None]
 CRASHES = ("immediate stop", "backend killed")
-FAULTS = [*CRASHES * 4, "fast restart", *["clock step"] * 6, "clock jump", "new settings", "fence altered"]
+FENCE_CHANGES = {
+    "fence altered and rolled back": "BEGIN; ALTER SEQUENCE snowflake_fence RESTART; ROLLBACK",
+    "fence restarted": "ALTER SEQUENCE snowflake_fence RESTART WITH {ms}",
+    "fence set": "SELECT setval('snowflake_fence', {ms})",
+    "fence set, not called": "SELECT setval('snowflake_fence', {ms}, false)",
+    "advance": "SELECT snowflake_advance({ms}::bigint << 16, 'mastodon')",
+    "catch up": "SELECT snowflake_catch_up()",
+}
+FAULTS = [*CRASHES * 10, "fast restart", *["clock step"] * 8, "clock jump", "new settings", *FENCE_CHANGES]
 # A crash has no code; the others are a refusal of the clock, and three forms of a shutdown.
 EXPECTED_ERRORS = {None, "55000", "57P01", "57P02", "57P03"}
 
 
-@dataclass(frozen=True)
-class Call:
-    started: float
-    ended: float
-    ids: NDArray[np.int64]
+class Checker:
+    """Checks the IDs of one layout as they come. A call must lie above all that had ended when it began,
+    so it can share an ID only with those that it overlapped, and only those are kept."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter({"IDs": 0, "duplicates": 0, "steps back": 0})
+        self._lock, self._highest = threading.Lock(), -1
+        # For each writer in a call: the highest ID when it began, and the calls that have ended since.
+        self._open: dict[int, tuple[int, list[NDArray[np.int64]]]] = {}
+
+    def begin(self, writer: int) -> None:
+        with self._lock:
+            self._open[writer] = (self._highest, [])
+
+    def end(self, writer: int, ids: NDArray[np.int64] | None) -> None:
+        with self._lock:
+            floor, overlapped = self._open.pop(writer)
+            if ids is None:
+                return
+            self.counts["IDs"] += len(ids)
+            self.counts["steps back"] += int((np.diff(ids, prepend=floor) <= 0).any())
+            for other in overlapped:
+                self.counts["duplicates"] += int((ids.take(ids.searchsorted(other), mode="clip") == other).sum())
+            self._highest = max(self._highest, int(ids.max()))
+            for _, others in self._open.values():
+                others.append(ids)
 
 
 class Soak:
-    def __init__(self, server: Server, seed: int) -> None:
-        self.server, self.seed = server, seed
+    def __init__(self, server: Server, seed: int, is_native: bool) -> None:
+        self.server, self.seed, self.is_native = server, seed, is_native
         self.random = random.Random(seed)
-        self.calls: dict[str, list[Call]] = {layout: [] for layout in BATCHES}
+        self.checkers = {layout: Checker() for layout in BATCHES}
         self.faults: Counter[str] = Counter()
         self.unexpected: list[psycopg.Error] = []
         self.done = threading.Event()
-        self.offset = 0.0
+        self.offset = self.highest_offset = 0.0
 
     def issued(self) -> int:
-        return sum(len(calls) * BATCHES[layout] for layout, calls in self.calls.items())
+        return sum(checker.counts["IDs"] for checker in self.checkers.values())
 
     def crashes(self) -> int:
         return sum(self.faults[crash] for crash in CRASHES)
@@ -55,19 +88,23 @@ class Soak:
             try:
                 with closing(Session(self.server.conninfo())) as session:
                     for _ in range(20):
-                        self.issue(session, choices.choice(list(BATCHES)), choices.choice(ENDINGS))
+                        self.issue(writer, session, choices.choice(LAYOUTS), choices.choice(ENDINGS))
             except psycopg.Error as error:
                 if error.sqlstate not in EXPECTED_ERRORS:
                     self.unexpected.append(error)
                 time.sleep(0.03)
 
-    def issue(self, session: Session, layout: str, ending: str | None) -> None:
+    def issue(self, writer: int, session: Session, layout: str, ending: str | None) -> None:
         if session.connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
             session.run("BEGIN")
-        started = time.monotonic()
         sql = "SELECT string_agg(int8send(id), '') FROM (SELECT snowflake_nextvals($1, $2) id) s"
-        ((packed,),) = session.connection.execute(sql, [BATCHES[layout], layout], binary=True).fetchall()
-        self.calls[layout].append(Call(started, time.monotonic(), np.frombuffer(packed, ">i8").astype(np.int64)))
+        count, ids = BATCHES[layout] // (1 if self.is_native else 10), None
+        self.checkers[layout].begin(writer)
+        try:
+            ((packed,),) = session.connection.execute(sql, [count, layout], binary=True).fetchall()
+            ids = np.frombuffer(packed, ">i8").astype(np.int64)
+        finally:
+            self.checkers[layout].end(writer, ids)
         if ending:
             session.run(ending)
 
@@ -80,10 +117,11 @@ class Soak:
             server.restart(fault.split()[0])
         elif fault == "clock step":
             self.offset += self.random.choice([0.005, 0.3, 5, 3600]) * self.random.choice([-1, -1, 1])
+            self.highest_offset = max(self.highest_offset, self.offset)
             server.set_clock(self.offset)
         elif fault == "clock jump":
             # A server takes the clock of its first call on trust, so no restart may see the jump.
-            server.ask("SELECT uuid_v7()")
+            server.ask("SELECT uuid_v7()" if self.is_native else "SELECT snowflake_nextval()")
             for offset in (self.offset + 10 * 365 * 86400, self.offset):
                 server.set_clock(offset)
                 time.sleep(2.1)
@@ -91,7 +129,11 @@ class Soak:
             policy = self.random.choice(["continue"] * 6 + ["wait", "error"])
             server.set(clock_policy=policy, max_lead=self.random.choice([0, 50, 500, 500]))
         else:
-            server.psql("BEGIN; ALTER SEQUENCE snowflake_fence RESTART; ROLLBACK")
+            # Well above the fence, which goes on rising meanwhile: to lower it would void the promise.
+            fence_ms = server.ask("SELECT last_value FROM snowflake_fence")
+            ms = max(fence_ms, int((time.time() + self.highest_offset) * 1000)) + 10_000
+            with closing(Session(server.conninfo())) as session, suppress(psycopg.errors.ObjectNotInPrerequisiteState):
+                session.run(FENCE_CHANGES[fault].format(ms=ms))
 
     def run(self, ids: int, crashes: int) -> None:
         writers = [threading.Thread(target=self.write, args=[writer], daemon=True) for writer in range(4)]
@@ -99,50 +141,53 @@ class Soak:
             writer.start()
         while (self.issued() < ids or self.crashes() < crashes) and not self.unexpected:
             time.sleep(self.random.uniform(0.3, 1.5))
-            self.inflict(self.random.choice(FAULTS))
-            print(f"\r{self.issued():,} IDs, {self.crashes()} crashes", end="", flush=True)
+            self.inflict(self.random.choice([it for it in FAULTS if self.is_native or it != "new settings"]))
+            if self.faults.total() % 50 == 0:
+                print(f"seed {self.seed}: {self.issued():,} IDs, {self.crashes()} crashes", flush=True)
         self.done.set()
         self.server.stop("immediate")
         for writer in writers:
             writer.join()
 
 
-def count_violations(calls: list[Call]) -> tuple[int, int]:
-    """The duplicates, and the calls whose IDs did not rise above those of every call that had ended."""
-    ids = np.sort(np.concatenate([call.ids for call in calls]))
-    by_end = sorted(calls, key=lambda call: call.ended)
-    highest = np.maximum.accumulate([-1, *(call.ids.max() for call in by_end)])
-    ended_before = np.searchsorted([call.ended for call in by_end], [call.started for call in calls])
-    rising = [(np.diff(call.ids, prepend=highest[n]) > 0).all() for call, n in zip(calls, ended_before, strict=True)]
-    return int((ids[1:] == ids[:-1]).sum()), len(calls) - int(np.sum(rising))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--ids", type=int, default=100_000_000, help="each takes 16 bytes of memory")
-    parser.add_argument("--crashes", type=int, default=100)
-    options = parser.parse_args()
-    started = time.monotonic()
+def soak_one(options: Any, seed: int) -> tuple[Counter[str], Counter[str], list[str]]:
+    """The counts of IDs and violations, those of faults, and the unexpected errors."""
     with scratch_folder() as scratch:
         server = Server(Installation.chosen(scratch), wal_writer_delay="10s")
         server.set(shard_id=1)
         # Uncached, a reading would cost 10 us. Cached, each process sees a step at its own moment.
         server.set_clock(0, cached=True)
-        soak = Soak(server, options.seed)
+        soak = Soak(server, seed, is_native=not options.sql_edition)
         try:
-            server.start().psql("CREATE EXTENSION snowflake_id")
-            soak.run(options.ids, options.crashes)
+            if options.sql_edition:
+                assert server.installation.major >= 17, "before 17, it promises only the IDs of committed transactions"
+                sql_edition.install(server.start())
+            else:
+                server.start().psql("CREATE EXTENSION snowflake_id")
+            soak.run(-(-options.ids // options.servers), -(-options.crashes // options.servers))
         finally:
             server.destroy()
-    print(f"\nseed {options.seed}, {time.monotonic() - started:.0f} s, faults: {dict(soak.faults)}")
-    failed = bool(soak.unexpected)
-    for layout, calls in soak.calls.items():
-        duplicates, steps_back = count_violations(calls)
-        print(f"{layout}: {len(calls) * BATCHES[layout]:,} IDs, {duplicates} duplicates, {steps_back} steps back")
-        failed |= duplicates + steps_back > 0
-    if failed:
-        raise SystemExit(f"FAILED; unexpected errors: {soak.unexpected}")
+    counts = sum((checker.counts for checker in soak.checkers.values()), Counter[str]())
+    return counts, soak.faults, [repr(error) for error in soak.unexpected]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--ids", type=int, default=100_000_000)
+    parser.add_argument("--crashes", type=int, default=100)
+    parser.add_argument("--servers", type=int, default=1, help="share the work, each with a seed of its own")
+    parser.add_argument("--sql-edition", action="store_true")
+    options, started = parser.parse_args(), time.monotonic()
+    with ProcessPoolExecutor(options.servers) as pool:
+        outcomes = list(pool.map(partial(soak_one, options), range(options.seed, options.seed + options.servers)))
+    counts = sum((it[0] for it in outcomes), Counter[str]())
+    faults = sum((it[1] for it in outcomes), Counter[str]())
+    unexpected = [error for *_, errors in outcomes for error in errors]
+    print(f"seed {options.seed}, {time.monotonic() - started:.0f} s, faults: {dict(faults)}")
+    print(f"{counts['IDs']:,} IDs, {counts['duplicates']} duplicates, {counts['steps back']} steps back")
+    if unexpected or counts["duplicates"] or counts["steps back"]:
+        raise SystemExit(f"FAILED; unexpected errors: {unexpected}")
 
 
 if __name__ == "__main__":

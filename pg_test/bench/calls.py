@@ -7,7 +7,7 @@ from functools import partial
 from harness.server import Server
 from harness.session import Session
 
-from .measure import interleave, medians, seconds
+from .measure import interleave, seconds
 
 # A burst of a million fills 245 ticks, well inside max_lead.
 BURST = 1_000_000
@@ -50,7 +50,7 @@ def net_ns(session: Session, call: str, rows: int = BURST) -> float:
     return (seconds(session, loop(call, rows)) - seconds(session, loop("n", rows))) / rows * 1e9
 
 
-def one_session(server: Server, leased: Server, rounds: int) -> dict[str, float]:
+def one_session(server: Server, leased: Server, rounds: int) -> dict[str, list[float]]:
     session, slow = server.connect(), dict(SLOW)
     session.run(SETUP)
     if server.installation.major >= 18:
@@ -61,10 +61,10 @@ def one_session(server: Server, leased: Server, rounds: int) -> dict[str, float]
     trials = {name: partial(net_ns, session, call) for name, call in (OURS | OTHERS).items()}
     trials |= {name: partial(net_ns, session, call, BURST // 5) for name, call in slow.items()}
     trials["with a lease"] = partial(net_ns, leased.connect(), "snowflake_nextval()")
-    return medians(interleave("calls", rounds, trials))
+    return interleave("calls", rounds, trials)
 
 
-def two_sessions(server: Server, rounds: int) -> dict[str, float]:
+def two_sessions(server: Server, rounds: int) -> dict[str, list[float]]:
     sessions, rows = [server.connect(), server.connect()], 2 * BURST
 
     def together(call: str) -> float:
@@ -72,8 +72,8 @@ def two_sessions(server: Server, rounds: int) -> dict[str, float]:
             return sum(pool.map(lambda session: seconds(session, loop(call, rows)), sessions)) / 2 / rows * 1e9
 
     calls = {"loop": "n", "ours": f"snowflake_nextval({WIDE})", "nextval": "nextval('plain')"}
-    gross = medians(interleave("two sessions", rounds, {name: partial(together, it) for name, it in calls.items()}))
-    return {name: ns - gross["loop"] for name, ns in gross.items()}
+    gross = interleave("two sessions", rounds, {name: partial(together, it) for name, it in calls.items()})
+    return {name: [ns - loop for ns, loop in zip(it, gross["loop"], strict=True)] for name, it in gross.items()}
 
 
 def sustained_per_second(server: Server) -> float:

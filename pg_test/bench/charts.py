@@ -1,5 +1,6 @@
-"""The two charts of docs/performance.md. They are written to target/."""
+"""The charts of docs/performance.md. They are written to target/."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 from matplotlib.axes import Axes
@@ -39,3 +40,17 @@ def insert_rates(millions: Sequence[float], rates: Mapping[str, Sequence[float]]
     axes.set(xlabel="million rows in the table", ylabel="thousand rows a second", ylim=(0, None))
     figure.legend(loc="outside right center", frameon=False)
     _save(figure, "index.png")
+
+
+def latency(timings: Mapping[str, Sequence[tuple[float, float]]]) -> None:
+    figure, axes = _new("The application's slowest transaction in each second of a migration")
+    for (name, transactions), style in zip(timings.items(), ["--", "-"], strict=False):
+        worst_ms: dict[int, float] = {}
+        for began, took in transactions:
+            for second in range(math.floor(began), math.floor(began + took) + 1):
+                worst_ms[second] = max(worst_ms.get(second, 0), took * 1000)
+        seconds = sorted(worst_ms)
+        axes.step(seconds, [worst_ms[second] for second in seconds], style, where="post", label=name)
+    axes.set(xlabel="seconds from the start", ylabel="milliseconds", yscale="log")
+    axes.legend(frameon=False)
+    _save(figure, "online.png")

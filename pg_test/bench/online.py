@@ -11,6 +11,7 @@ from harness.session import Session
 from harness.system import scratch_folder
 from harness.traffic import Traffic
 
+from . import charts
 from .measure import DURABLE, print_table, progress
 from .memory import private_kb
 
@@ -38,6 +39,8 @@ class Outcome:
     failures: int
     worst_ms: float
     memory_mb: float | None
+    # When each transaction began, from the start, and how long it took.
+    timings: list[tuple[float, float]]
 
 
 def transactions(rows: int) -> list[list[str]]:
@@ -78,7 +81,8 @@ def measure(server: Server, way: Way, rows: int, extra: str) -> Outcome:
         wal_mb = float(session.value("SELECT pg_current_wal_lsn() - $1", position)) / 1e6
         traffic.await_more()
     took = traffic.durations_since(started)
-    outcome = Outcome(seconds, wal_mb, len(took), len(traffic.errors), max(took) * 1000, memory_mb)
+    timings = [(began - started, duration) for began, duration in traffic.timings]
+    outcome = Outcome(seconds, wal_mb, len(took), len(traffic.errors), max(took) * 1000, memory_mb, timings)
     server.psql("DROP DATABASE shop WITH (FORCE)")
     return outcome
 
@@ -86,7 +90,9 @@ def measure(server: Server, way: Way, rows: int, extra: str) -> Outcome:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000, help="in each of the two tables")
-    rows = parser.parse_args().rows
+    parser.add_argument("--trials", type=int, default=5, choices=range(2, 6), help="how many rows of the table to run")
+    options = parser.parse_args()
+    rows = options.rows
     # Commits that do not wait for the disk show what is due to locks alone.
     no_flush = "ALTER DATABASE shop SET synchronous_commit = off"
     trials = [
@@ -97,20 +103,23 @@ def main() -> None:
         ("online, no flush, trigger", online, rows, f"{no_flush}; {AUDITED}"),
     ]
     table = [("way", "rows", "time", "WAL", "transactions", "failed", "longest", "memory")]
+    timings: dict[str, list[tuple[float, float]]] = {}
     with scratch_folder() as scratch:
         server = Server(Installation.chosen(scratch), **DURABLE, shared_buffers="1GB", autovacuum="on")
         server.set(shard_id=1)
         try:
             print(server.start().ask("SELECT version()"))
-            for name, way, count, extra in trials:
+            for name, way, count, extra in trials[: options.trials]:
                 progress(f"{name}, {count:,} rows")
                 it = measure(server, way, count, extra)
+                timings.setdefault(name, it.timings)
                 costs = (f"{it.seconds:.1f} s", f"{it.wal_mb:,.0f} MB")
                 writers = (f"{it.transactions:,}", str(it.failures), f"{it.worst_ms:,.0f} ms")
                 table.append((name, f"{count:,}", *costs, *writers, f"{it.memory_mb:.0f} MB" if it.memory_mb else ""))
         finally:
             server.destroy()
     print_table(table)
+    charts.latency({name: timings[name] for name in ("offline", "online")})
 
 
 if __name__ == "__main__":

@@ -3,23 +3,25 @@
 import argparse
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from statistics import median
 
 from harness.etcd import Etcd
 from harness.installation import Installation
 from harness.server import Server
 from harness.system import scratch_folder
 
-from . import calls, charts, inserts, memory, sql_edition, time_queries
-from .measure import DURABLE, Row, compared, print_table, progress
+from . import calls, charts, inserts, memory, released, rows, sql_edition, time_queries
+from .measure import DURABLE, Row, compared, median_ratio, print_table, progress
 
-PARTS = ["calls", "inserts", "memory", "time-queries", "sql-edition"]
+PARTS = ["calls", "rows", "inserts", "released", "memory", "time-queries", "sql-edition"]
 PLAIN = "snowflake_nextval()"
 SNOWFLAKE_RIVALS = ["nextval()", "nextval(), CACHE 1000", "pgEdge snowflake", "PL/pgSQL function"]
 UUID_RIVALS = ["uuidv7()", "pg_uuidv7", "gen_random_uuid()"]
 
 
-def faster(work: str, ours_ns: float, rival: str, rival_ns: float) -> Row:
-    return work, f"{ours_ns:.0f} ns", f"{rival}: {rival_ns:.0f} ns", f"{rival_ns / ours_ns:.1f} times as fast"
+def faster(work: str, ours: list[float], rival: str, theirs: list[float]) -> Row:
+    ratio = f"{median_ratio(theirs, ours):.1f} times as fast"
+    return work, f"{median(ours):.0f} ns", f"{rival}: {median(theirs):.0f} ns", ratio
 
 
 def share(work: str, ours: float, rival: str, theirs: float, form: str) -> Row:
@@ -37,11 +39,11 @@ def call_rows(server: Server, leased: Server) -> Iterator[Row]:
     ]
     for ours, rivals in pairs:
         yield from (faster(ours, ns[ours], rival, ns[rival]) for rival in rivals if rival in ns)
-    yield share(PLAIN, ns[PLAIN], "clock_timestamp()", ns["clock_timestamp()"], "{:.0f} ns")
-    for variant in ["with a layout", "with a logical shard", "with a lease"]:
-        yield share(variant, ns[variant], "the plain call", ns[PLAIN], "{:.0f} ns")
+    variants = ["uuid_v7()", "gen_ulid()", "with a layout", "with a logical shard", "with a lease"]
+    for ours, rival in [(PLAIN, "clock_timestamp()"), *((it, PLAIN) for it in variants)]:
+        yield compared(ours, {ours: ns[ours], rival: ns[rival]}, "{:.0f} ns")
     drawn = [PLAIN, "uuid_v7()", "gen_ulid()", *SNOWFLAKE_RIVALS, *UUID_RIVALS]
-    charts.call_costs({name: ns[name] for name in drawn if name in ns}, calls.OURS)
+    charts.call_costs({name: median(ns[name]) for name in drawn if name in ns}, calls.OURS)
 
     together = calls.two_sessions(server, rounds=5)
     yield faster("two sessions at once", together["ours"], "nextval()", together["nextval"])
@@ -92,14 +94,16 @@ def main() -> None:
         cleanup.callback(plain.destroy)
         parts: dict[str, Callable[[], Iterator[Row]]] = {
             "calls": lambda: call_rows(server, leased),
+            "rows": lambda: rows.rows(server),
+            "released": lambda: released.rows(installation),
             "inserts": lambda: insert_rows(server),
             "memory": lambda: memory_rows(server),
             "time-queries": lambda: time_queries.rows(server),
             "sql-edition": lambda: sql_edition.rows(plain.start()),
         }
-        rows = [row for part in options.parts or PARTS for row in parts[part]()]
+        table = [row for part in options.parts or PARTS for row in parts[part]()]
         print(server.ask("SELECT version()"))
-    print_table([("work", "snowflake_id", "compared with", "ratio"), *rows])
+    print_table([("work", "snowflake_id", "compared with", "ratio"), *table])
 
 
 if __name__ == "__main__":

@@ -118,7 +118,9 @@ def test_a_digest_login_guards_our_nodes_and_nothing_shows_the_password(new_memb
     private_file(wrong, "correct: horse")
     issues(other)
     other.psql("CREATE ROLE visitor LOGIN")
-    other.connect(user="visitor").fails("42501", "SELECT snowflake_nextval(); SHOW snowflake_id.zookeeper_password_file")
+    other.connect(user="visitor").fails(
+        "42501", "SELECT snowflake_nextval(); SHOW snowflake_id.zookeeper_password_file"
+    )
     assert "horse" not in other.psql("SELECT snowflake_health(), snowflake_leases(); SHOW ALL") + other.log()
 
 

@@ -67,3 +67,34 @@ def test_refusals(db, new_role):
     ]:
         assert db.fails(sqlstate, "SELECT snowflake_backfill($1, $2)", at, shard).message_hint
     assert db.value("SELECT count(*) FROM snowflake_backfill_ledger") == 0
+
+
+@pytest.mark.parametrize("layout", ["twitter", "sonyflake", '{"epoch_ms": 0, "sequence_bits": 1}'])
+def test_the_direct_way_gives_the_ids_and_rows_of_the_sql_one(db, layout):
+    # Few ticks and many rows, so that spills run into each other. An old snapshot takes the SQL way.
+    call = f"snowflake_backfill(timestamptz '2020-01-01' + n * n % 7 * interval '3 ms', 900 + n % 2, '{layout}')"
+    query = f"SELECT {call} FROM generate_series(1, 3000) n"
+    db.run("SELECT snowflake_backfill('2019-01-01', 900); CREATE EXTENSION IF NOT EXISTS amcheck")
+    assert "_snowflake_backfill_directly" in db.plan(query, "VERBOSE")
+    outcomes = []
+    for isolation in ["READ COMMITTED", "REPEATABLE READ"]:
+        db.run(f"BEGIN ISOLATION LEVEL {isolation}")
+        outcomes.append((db.column(query), db.rows("SELECT * FROM snowflake_backfill_ledger l ORDER BY l")))
+        db.run("SELECT bt_index_check(oid, true) FROM pg_class WHERE relkind = 'i' AND relname ~ 'backfill_ledger'")
+        db.run("ROLLBACK")
+    assert outcomes[0] == outcomes[1] and len(set(outcomes[0][0])) == 3000
+
+
+def test_the_direct_way_checks_rights_and_survives_a_rollback_of_the_ledger(db, new_role):
+    role, batch = (
+        new_role(),
+        "SELECT _snowflake_backfill_directly('2020-01-01', 900, 'twitter') FROM generate_series(1, 3)",
+    )
+    db.run("BEGIN; SAVEPOINT before")
+    first = db.column(batch)
+    db.run("ROLLBACK TO before")
+    assert db.column(batch) == first
+    db.run("SAVEPOINT after; SET TRANSACTION READ ONLY")
+    db.fails("25006", batch)
+    db.run(f"ROLLBACK TO after; SET ROLE {role}")
+    db.fails("42501", batch)

@@ -73,10 +73,15 @@ $$;
 COMMENT ON FUNCTION @extschema@._snowflake_refuse_ledger(boolean)
     IS 'internal: the errors of a ledger that is not safe to write to';
 
+CREATE FUNCTION @extschema@._snowflake_backfill_directly(timestamptz, bigint, @extschema@.snowflake_layout) RETURNS bigint
+    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_backfill_directly_wrapper';
+COMMENT ON FUNCTION @extschema@._snowflake_backfill_directly IS
+    'internal: what the planner calls for snowflake_backfill(); it demands the right to call that';
+
 -- It is planned while the ledger may be empty, hence no sequential scans.
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_backfill(
     created_at timestamptz, shard_id bigint, layout @extschema@.snowflake_layout DEFAULT 'twitter'
-) RETURNS bigint LANGUAGE sql VOLATILE STRICT SECURITY DEFINER
+) RETURNS bigint LANGUAGE sql VOLATILE STRICT SECURITY DEFINER SUPPORT @extschema@._snowflake_copy_support
     SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 BEGIN ATOMIC
     -- Dumps carry the fence, and the ledger once there is one.

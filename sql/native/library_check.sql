@@ -3,7 +3,7 @@
 DO $$
 BEGIN
     CREATE FUNCTION @extschema@._snowflake_probe() RETURNS void
-        LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_reset_lease_wrapper';
+        LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_backfill_directly_wrapper';
     RAISE SQLSTATE 'SFUND';
 EXCEPTION
     WHEN SQLSTATE 'SFUND' THEN NULL;

@@ -3,6 +3,7 @@
 //! pgrx exports `fn f` as `f_wrapper`, the name by which sql/native/ declares and comments it.
 
 mod adoption;
+mod backfill;
 mod decode;
 mod issue;
 mod layout;

@@ -2,19 +2,19 @@
 
 use super::random;
 use crate::pg::OrRaise;
-use crate::pg::types::{CInput, COutput, SoftErrors, SqlUlid, Timestamp};
+use crate::pg::types::{CInput, DigitsOutput, SoftErrors, SqlUlid, Timestamp};
 use pgrx::pg_extern;
 use snowflake_id_core::format::sequencer::Millisecond;
 use snowflake_id_core::format::ulid::Ulid;
 
 #[pg_extern(sql = false)]
 fn ulid_in(input: CInput<'_>, errors: SoftErrors) -> Option<SqlUlid> {
-    errors.catch(input.0.to_str().parse().map(SqlUlid))
+    Ulid::parse_plain(input.0.0).or_else(|| errors.catch(input.0.to_str().parse())).map(SqlUlid)
 }
 
 #[pg_extern(sql = false)]
-fn ulid_out(ulid: SqlUlid) -> COutput {
-    COutput(ulid.0.to_string())
+fn ulid_out(ulid: SqlUlid) -> DigitsOutput {
+    DigitsOutput(ulid.0.written())
 }
 
 #[pg_extern(sql = false)]

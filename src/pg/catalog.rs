@@ -54,6 +54,10 @@ pub(super) fn c_function(oid: Oid) -> Option<CFunction> {
 }
 
 pub(super) fn find_c_function(schema: Oid, name: &CStr, types: &[Oid]) -> Option<Oid> {
+    find_function(schema, name, types).filter(|&it| c_function(it).is_some())
+}
+
+pub(super) fn find_function(schema: Oid, name: &CStr, types: &[Oid]) -> Option<Oid> {
     // SAFETY: the keys are those of this cache: a name, an oidvector and a schema.
     let function = unsafe {
         pg_sys::GetSysCacheOid(
@@ -65,7 +69,7 @@ pub(super) fn find_c_function(schema: Oid, name: &CStr, types: &[Oid]) -> Option
             pg_sys::Datum::null(),
         )
     };
-    c_function(function).map(|_| function)
+    Some(function).filter(|&it| it != Oid::INVALID)
 }
 
 pub(super) fn may_execute(role: Oid, function: Oid) -> bool {
@@ -95,4 +99,13 @@ pub(super) fn database_name(database: Oid) -> String {
     // SAFETY: the result is null or a C string, which is read at once.
     let name = unsafe { pg_sys::get_database_name(database).as_ref().map(|it| CStr::from_ptr(it)) };
     name.map_or_else(|| database.to_u32().to_string(), |it| printable(&it.to_string_lossy(), 256))
+}
+
+/// # Safety
+/// `list` is NIL or a list of OIDs, which outlives the result.
+pub(super) unsafe fn oids(list: *mut pg_sys::List) -> impl Iterator<Item = Oid> {
+    // SAFETY: as the caller promised.
+    let length = unsafe { list.as_ref() }.map_or(0, |list| list.length as usize);
+    // SAFETY: as above.
+    (0..length).map(move |index| unsafe { (*(*list).elements.add(index)).oid_value })
 }

@@ -1,12 +1,13 @@
 //! All unsafe code and version switches. What this module exports is safe to call.
 //!
 //! Imports point down this list: `session`; `host`; `fence` and `worker`; `settings` and `shmem`;
-//! `planner`, `latest` and `stored_keys`; `types`; `server`, `catalog`, `subtransaction` and `thread`; `report`.
+//! `planner`, `latest`, `ledger` and `stored_keys`; `types`; `server`, `catalog`, `subtransaction` and `thread`; `report`.
 
 mod catalog;
 pub mod fence;
 mod host;
 pub mod latest;
+pub mod ledger;
 mod local;
 pub mod planner;
 mod report;

@@ -3,6 +3,7 @@
 //! It reads the index itself, rather than run a query. The planner could choose to scan the table,
 //! and it evaluates index expressions: a monitoring role would run the code of the table's owner.
 
+use super::catalog::oids;
 use super::server;
 use pgrx::pg_sys::{self, AttrNumber, Oid, Relation, ScanDirection};
 use std::ffi::c_int;
@@ -195,13 +196,4 @@ unsafe fn require_right_to_read(table: Oid, column: AttrNumber) -> Result<(), &'
         }
     }
     Ok(())
-}
-
-/// # Safety
-/// `list` is NIL or a list of OIDs, which outlives the result.
-unsafe fn oids(list: *mut pg_sys::List) -> impl Iterator<Item = Oid> {
-    // SAFETY: as the caller promised.
-    let length = unsafe { list.as_ref() }.map_or(0, |list| list.length as usize);
-    // SAFETY: as above.
-    (0..length).map(move |index| unsafe { (*(*list).elements.add(index)).oid_value })
 }

@@ -1,6 +1,6 @@
 //! ID formats other than the bigint itself.
 
-mod digits;
+pub mod digits;
 pub mod radix;
 pub mod scramble;
 pub mod sequencer;

@@ -3,9 +3,9 @@
 use crate::{Error, Result};
 use aes::cipher::BlockCipherEncrypt;
 use aes::{Aes128, Aes192, Aes256};
-use fpe::ff1::{FF1, FlexibleNumeralString};
+use fpe::ff1::{FF1, NumeralString, Operations};
 
-const DIGITS: u32 = 63;
+const DIGITS: usize = 63;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -57,11 +57,69 @@ fn permute<C>(ff1: &FF1<C>, direction: Direction, id: i64) -> Option<i64>
 where
     C: BlockCipherEncrypt + Clone,
 {
-    let digits: Vec<u16> = (0..DIGITS).rev().map(|bit| (id >> bit & 1) as u16).collect();
-    let digits = FlexibleNumeralString::from(digits);
+    let digits = Bits { value: id as u64, count: DIGITS };
     let permuted = match direction {
         Direction::Scramble => ff1.encrypt(&[], &digits),
         Direction::Unscramble => ff1.decrypt(&[], &digits),
     };
-    Some(Vec::from(permuted.ok()?).into_iter().fold(0, |id, digit| id << 1 | i64::from(digit)))
+    Some(permuted.ok()?.value as i64)
+}
+
+/// Binary digits in a machine word, which spares FF1 its big integers. Each half of an ID fits the
+/// four bytes that FF1 asks for.
+#[derive(Clone, Copy)]
+struct Bits {
+    value: u64,
+    count: usize,
+}
+
+impl Bits {
+    fn low(value: u64, count: usize) -> Self {
+        Self { value: value & ((1 << count) - 1), count }
+    }
+}
+
+impl NumeralString for Bits {
+    type Ops = Self;
+
+    fn is_valid(&self, radix: u32) -> bool {
+        radix == 2
+    }
+
+    fn numeral_count(&self) -> usize {
+        self.count
+    }
+
+    fn split(&self) -> (Self, Self) {
+        let right = self.count.div_ceil(2);
+        (Self::low(self.value >> right, self.count - right), Self::low(self.value, right))
+    }
+
+    fn concat(left: Self, right: Self) -> Self {
+        Self { value: left.value << right.count | right.value, count: left.count + right.count }
+    }
+}
+
+impl Operations for Bits {
+    type Bytes = [u8; 4];
+
+    fn numeral_count(&self) -> usize {
+        self.count
+    }
+
+    fn to_be_bytes(&self, _radix: u32, _length: usize) -> [u8; 4] {
+        (self.value as u32).to_be_bytes()
+    }
+
+    fn add_mod_exp(self, other: impl Iterator<Item = u8>, _radix: u32, count: usize) -> Self {
+        Self::low(self.value.wrapping_add(number(other)), count)
+    }
+
+    fn sub_mod_exp(self, other: impl Iterator<Item = u8>, _radix: u32, count: usize) -> Self {
+        Self::low(self.value.wrapping_sub(number(other)), count)
+    }
+}
+
+fn number(big_endian: impl Iterator<Item = u8>) -> u64 {
+    big_endian.fold(0, |number, byte| number << 8 | u64::from(byte))
 }

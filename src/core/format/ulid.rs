@@ -2,19 +2,19 @@
 //!
 //! The ulid crate is not used, as its parser wraps around past `7ZZZ...` without an error.
 
-use super::digits::{CROCKFORD, Notation};
+use super::digits::{CROCKFORD, Notation, Written};
 use super::sequencer::{Millisecond, Stamp};
 use crate::{Error, Result};
 use std::{fmt, str::FromStr};
 
 const TAIL_BITS: u32 = 80;
-const NOTATION: Notation = Notation {
-    name: "type ulid",
-    alphabet: CROCKFORD,
-    width: 26,
-    hint: "A ULID is 26 digits and letters other than U, and begins with 0 to 7. \
+const NOTATION: Notation = Notation::new(
+    "type ulid",
+    CROCKFORD,
+    26,
+    "A ULID is 26 digits and letters other than U, and begins with 0 to 7. \
         Cast the text of a UUID to uuid first.",
-};
+);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ulid(pub u128);
@@ -31,6 +31,20 @@ impl Ulid {
         Self::at(stamp.time(), u128::from(stamp.counter()) << 64 | u128::from(random))
     }
 
+    #[inline(always)]
+    pub fn written(self) -> Written {
+        NOTATION.write(self.0)
+    }
+
+    /// The value of exactly 26 digits. None leaves the text to `from_str`.
+    #[inline(always)]
+    pub fn parse_plain(text: &[u8]) -> Option<Self> {
+        let text: &[u8; 26] = text.try_into().ok()?;
+        let part = |digits| NOTATION.plain_value(digits).map(u128::from);
+        let (top, middle, low) = (part(&text[..2])?, part(&text[2..14])?, part(&text[14..])?);
+        (top >> 8 == 0).then_some(Self(top << 120 | middle << 60 | low))
+    }
+
     pub fn time_ms(self) -> i64 {
         (self.0 >> TAIL_BITS) as i64
     }
@@ -38,7 +52,7 @@ impl Ulid {
 
 impl fmt::Display for Ulid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&NOTATION.write(self.0))
+        self.written().fmt(f)
     }
 }
 

@@ -10,8 +10,11 @@ const TICKS_PER_MS: u64 = 10_000;
 /// The version and the variant replace 6 of the low 80 bits of `tail`.
 #[inline]
 pub fn v7(time: Millisecond, tail: u128) -> Uuid {
-    let [_, _, _, _, _, _, tail @ ..] = tail.to_be_bytes();
-    Builder::from_unix_timestamp_millis(time.get(), &tail).into_uuid()
+    let bits = u128::from(time.get()) << 80 | tail & ((1 << 80) - 1);
+    Builder::from_u128(bits)
+        .with_version(Version::SortRand)
+        .with_variant(Variant::RFC4122)
+        .into_uuid()
 }
 
 /// The counter fills `rand_a` and the top of `rand_b`, around the variant; 58 random bits follow.

@@ -69,13 +69,25 @@ unsafe extern "C-unwind" {
 /// For small values only.
 #[inline(always)]
 pub(super) fn copied(bytes: &[u8]) -> Datum {
+    framed(&[], bytes, &[])
+}
+
+/// The three, one after the other. For small values only.
+#[inline(always)]
+pub(super) fn framed(head: &[u8], body: &[u8], tail: &[u8]) -> Datum {
+    let length = head.len() + body.len() + tail.len();
     // SAFETY: with this flag a small request raises no error; the guarded palloc does that for it.
+    // The parts add up to the length.
     unsafe {
-        let mut memory = palloc_extended(bytes.len(), pg_sys::MCXT_ALLOC_NO_OOM as c_int);
+        let mut memory = palloc_extended(length, pg_sys::MCXT_ALLOC_NO_OOM as c_int);
         if memory.is_null() {
-            memory = pg_sys::palloc(bytes.len()).cast();
+            memory = pg_sys::palloc(length).cast();
         }
-        memory.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        let mut end = memory;
+        for part in [head, body, tail] {
+            end.copy_from_nonoverlapping(part.as_ptr(), part.len());
+            end = end.add(part.len());
+        }
         Datum::from(memory)
     }
 }

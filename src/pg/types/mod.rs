@@ -4,16 +4,18 @@
 //! uuid pays for an error guard on each allocation. These do neither.
 
 mod abi;
+mod callee;
 mod keys;
 mod row;
 mod soft_errors;
 mod text;
 mod timestamp;
 
+pub use callee::Callee;
 pub use keys::{MacAddr, SqlLayout, SqlUlid, SqlUuid};
 pub use row::Row;
 pub use soft_errors::SoftErrors;
-pub use text::{CInput, COutput, Text, Wire};
+pub use text::{Bytes, CInput, COutput, DigitsOutput, Text, TextOutput, Wire};
 pub use timestamp::{LocalDate, LocalTime, Timestamp};
 
 use abi::argument;

@@ -15,8 +15,8 @@ proptest! {
     #[test]
     fn text_forms_round_trip_and_sort(a in any_id(), b in any_id()) {
         for radix in Radix::ALL {
-            let text = radix.encode(a).unwrap();
-            prop_assert_eq!(text.cmp(&radix.encode(b).unwrap()), a.cmp(&b));
+            let text = radix.encode(a).unwrap().to_string();
+            prop_assert_eq!(text.cmp(&radix.encode(b).unwrap().to_string()), a.cmp(&b));
             let unpadded = if a == 0 { "0" } else { text.trim_start_matches('0') };
             prop_assert_eq!(radix.decode(&format!("\u{feff} {unpadded}\r\n")), Ok(a));
             if radix != Radix::Base62 {

@@ -28,6 +28,16 @@ proptest! {
     }
 
     #[test]
+    fn the_plain_parsers_agree_with_the_full_ones(text in "[0-9a-zA-Z]{11,16}|[0-9a-fA-F]{16}|[0-8][0-9a-tA-T -]{25}|[0-9A][0-9a-tv-zA-T]{10,12}") {
+        for radix in Radix::ALL {
+            let is_plain = radix.encode(0).unwrap().as_bytes().len() == text.len() && !text.to_lowercase().starts_with("0x");
+            let full = radix.decode(&text).ok();
+            prop_assert!(radix.decode_plain(text.as_bytes()) == full || !is_plain && radix.decode_plain(text.as_bytes()).is_none());
+        }
+        prop_assert_eq!(Ulid::parse_plain(text.as_bytes()), text.parse().ok());
+    }
+
+    #[test]
     fn shard_lists_are_sets([left, right] in [(); 2].map(|()| prop::collection::vec((0..60u32, 0..8u32), 0..6))) {
         let both = [left, right].map(|ranges| {
             let text: Vec<String> = ranges.iter().map(|(from, more)| format!(" {from} - {}", from + more)).collect();
