@@ -27,6 +27,7 @@ OURS = {
     "snowflake_time()": "snowflake_time(n)",
 }
 OTHERS = {
+    "returning a uuid": "uuid_v7_min(now())",
     "nextval()": "nextval('plain')",
     "nextval(), CACHE 1000": "nextval('cached')",
     "clock_timestamp()": "clock_timestamp()",

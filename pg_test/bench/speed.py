@@ -39,7 +39,7 @@ def call_rows(server: Server, leased: Server) -> Iterator[Row]:
     ]
     for ours, rivals in pairs:
         yield from (faster(ours, ns[ours], rival, ns[rival]) for rival in rivals if rival in ns)
-    variants = ["uuid_v7()", "gen_ulid()", "with a layout", "with a logical shard", "with a lease"]
+    variants = ["uuid_v7()", "gen_ulid()", "returning a uuid", "with a layout", "with a logical shard", "with a lease"]
     for ours, rival in [(PLAIN, "clock_timestamp()"), *((it, PLAIN) for it in variants)]:
         yield compared(ours, {ours: ns[ours], rival: ns[rival]}, "{:.0f} ns")
     drawn = [PLAIN, "uuid_v7()", "gen_ulid()", *SNOWFLAKE_RIVALS, *UUID_RIVALS]

@@ -70,10 +70,11 @@ def test_refusals(db, new_role):
 
 
 @pytest.mark.parametrize("layout", ["twitter", "sonyflake", '{"epoch_ms": 0, "sequence_bits": 1}'])
-def test_the_direct_way_gives_the_ids_and_rows_of_the_sql_one(db, layout):
+@pytest.mark.parametrize("run", [1, 300])
+def test_the_direct_way_gives_the_ids_and_rows_of_the_sql_one(db, layout, run):
     # Few ticks and many rows, so that spills run into each other. An old snapshot takes the SQL way.
     call = f"snowflake_backfill(timestamptz '2020-01-01' + n * n % 7 * interval '3 ms', 900 + n % 2, '{layout}')"
-    query = f"SELECT {call} FROM generate_series(1, 3000) n"
+    query = f"SELECT {call} FROM generate_series(1, 3000) i, LATERAL (SELECT i / {run}) AS runs (n)"
     db.run("SELECT snowflake_backfill('2019-01-01', 900); CREATE EXTENSION IF NOT EXISTS amcheck")
     assert "_snowflake_backfill_directly" in db.plan(query, "VERBOSE")
     outcomes = []

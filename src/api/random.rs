@@ -45,5 +45,8 @@ pub fn bits() -> Result<u128> {
 #[inline(always)]
 pub fn ordered() -> Result<(Stamp, u64)> {
     let sequencer = &pg::segment().shared.sequencer;
-    with_generator(|it| Ok((sequencer.next(|| Server.wall_ms(), || it.next_u64())?, it.next_u64())))
+    with_generator(
+        #[inline(always)]
+        |it| Ok((sequencer.next(|| Server.wall_ms(), || it.next_u64())?, it.next_u64())),
+    )
 }

@@ -4,8 +4,11 @@
 //! this one declines. Both take the same lock and write the same rows.
 
 use super::catalog::oids;
+use super::local::BackendLocal;
+use super::server;
 use pgrx::direct_function_call;
 use pgrx::pg_sys::{self, Datum, Oid, Relation};
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
@@ -18,13 +21,19 @@ const TICK: i16 = 4;
 const CAPACITY: i16 = 5;
 const SEQUENCE: i16 = 6;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Wanted {
     pub time_ms: i64,
     pub shard: i32,
     pub tick_ms: i32,
     pub capacity: i32,
 }
+
+/// A call's table and arguments, and its transaction, subtransaction and command.
+type Occasion = (Oid, Wanted, [u32; 3]);
+
+/// The last place taken. If the occasion is the same, nothing else can have changed its tick since.
+static LAST: BackendLocal<Cell<Option<(Occasion, i64, i32)>>> = BackendLocal::new(Cell::new(None));
 
 struct Ledger {
     table: Relation,
@@ -70,16 +79,25 @@ impl Ledger {
         let free_in = |time_ms| {
             self.last(self.key, TIME, time_ms, wanted, SEQUENCE).map_or(0, |it| it as i32 + 1)
         };
-        let mut time_ms = wanted.time_ms;
-        let mut sequence = free_in(time_ms);
+        // SAFETY: plain facts of the open table and of the transaction.
+        let occasion = unsafe {
+            let (part, command) =
+                (pg_sys::GetCurrentSubTransactionId(), pg_sys::GetCurrentCommandId(false));
+            ((*self.table).rd_id, wanted, [server::local_transaction(), part, command])
+        };
+        let (mut time_ms, mut sequence) = match LAST.take() {
+            Some((before, time_ms, sequence)) if before == occasion => (time_ms, sequence + 1),
+            _ => (wanted.time_ms, free_in(wanted.time_ms)),
+        };
         while sequence >= wanted.capacity {
-            super::server::check_for_interrupts();
+            server::check_for_interrupts();
             let is_first = time_ms == wanted.time_ms;
             let spilled = is_first.then(|| self.last(self.spills, WANTED, time_ms, wanted, TIME));
             time_ms = spilled.flatten().unwrap_or(time_ms + i64::from(wanted.tick_ms));
             sequence = free_in(time_ms);
         }
         self.insert(time_ms, sequence, wanted);
+        LAST.set(Some((occasion, time_ms, sequence)));
         (time_ms, sequence)
     }
 

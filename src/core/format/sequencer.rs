@@ -62,7 +62,7 @@ pin_layout!(Sequencer, 64 bytes { 0: 0 });
 
 impl Sequencer {
     /// A new millisecond's counter starts at random in its lower half; a full one carries over.
-    #[inline]
+    #[inline(always)]
     pub fn next(
         &self,
         wall_ms: impl Fn() -> i64,
