@@ -18,3 +18,4 @@
 -- These come last, so that common/settings.sql adds no settings to them: each would slow every call.
 \ir portable/fence.sql
 \ir portable/generator.sql
+\ir portable/issuing.sql

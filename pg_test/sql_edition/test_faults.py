@@ -42,10 +42,11 @@ def stalling(new_server):
     return server
 
 
-def test_stalls_and_cancels_at_every_step(stalling):
-    ledger, admin, rng = Ledger(NARROW), stalling.connect(), random.Random(1)
+@pytest.mark.parametrize("layout", ["twitter", NARROW])
+def test_stalls_and_cancels_at_every_step(stalling, layout):
+    ledger, admin, rng = Ledger(layout), stalling.connect(), random.Random(1)
     others = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
-    with ledger.writers(stalling, 8, f"SELECT snowflake_nextvals(3, '{NARROW}')"):
+    with ledger.writers(stalling, 8, f"SELECT snowflake_nextvals(3, '{layout}')"):
         writers = admin.column(others)
         while len(ledger.calls) < 1200 or len(ledger.errors) < 100:
             admin.run("SELECT pg_cancel_backend($1)", rng.choice(writers))
@@ -62,8 +63,9 @@ def test_an_open_transaction_holds_up_nobody(new_server):
     assert first.next_id(NARROW) < second.column(f"SELECT snowflake_nextvals(50, '{NARROW}')")[0]
 
 
-def test_draws_that_carry_into_the_next_tick_count_for_nothing(new_server, background):
-    server, ledger = new_server(clock=FROZEN), Ledger()
+@pytest.mark.parametrize("layout", ["twitter", "discord"])
+def test_draws_that_carry_into_the_next_tick_count_for_nothing(new_server, background, layout):
+    server, ledger = new_server(clock=FROZEN), Ledger(layout)
     session, holder = server.connect(), server.connect()
     ledger.issue(session, 4096)
     lane = holder.value("SELECT last_value FROM _snowflake_lane_1")

@@ -16,10 +16,21 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_mark(drawn bigint) RETURNS big
 COMMENT ON FUNCTION @extschema@._snowflake_mark IS
     'internal: the upper half of the seal of a position''s tick';
 
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_is_sealed(seal bigint, drawn bigint) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN (seal # (drawn << 11)) >> 32 = (@extschema@._snowflake_run_stamp() << 32) >> 32;
+COMMENT ON FUNCTION @extschema@._snowflake_is_sealed IS
+    'internal: whether a seal has the mark of a position''s tick';
+
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_new_seal(drawn bigint, shard bigint) RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN @extschema@._snowflake_mark(drawn) | shard | CASE WHEN @extschema@._snowflake_is_fence_flushed() THEN 0
+        ELSE 2147483648 END;
+COMMENT ON FUNCTION @extschema@._snowflake_new_seal IS
+    'internal: the seal of a tick that has just been opened';
+
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_counts(seal bigint, drawn bigint, started_ms bigint,
     spec @extschema@._snowflake_spec)
     RETURNS boolean LANGUAGE sql IMMUTABLE
-    RETURN (seal # @extschema@._snowflake_mark(drawn)) >> 32 = 0
+    RETURN @extschema@._snowflake_is_sealed(seal, drawn)
         AND (drawn & 2097151) >> least((spec).sequence_bits, 20) = 0
         AND @extschema@._snowflake_tick(drawn) >= started_ms / (spec).tick_ms;
 COMMENT ON FUNCTION @extschema@._snowflake_counts IS
@@ -140,8 +151,7 @@ BEGIN
                     PERFORM @extschema@._snowflake_cover(tick * spec.tick_ms, spec);
                 END IF;
                 drawn := setval(lane, @extschema@._snowflake_position(tick, 0));
-                seal := setval(seal_cell, @extschema@._snowflake_mark(drawn) | seal
-                    | CASE WHEN @extschema@._snowflake_is_fence_flushed() THEN 0 ELSE 2147483648 END);
+                seal := setval(seal_cell, @extschema@._snowflake_new_seal(drawn, seal));
             END IF;
             IF NOT @extschema@._snowflake_needs_no_flush(seal) THEN
                 IF @extschema@._snowflake_is_fence_flushed() THEN
@@ -177,27 +187,3 @@ END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_next IS
     'internal: the next ID, without the lock if the open tick has room';
-
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextval(layout @extschema@.snowflake_layout DEFAULT 'twitter')
-    RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN @extschema@._snowflake_next(@extschema@._snowflake_spec_of(layout));
-COMMENT ON FUNCTION @extschema@.snowflake_nextval IS
-    'the next ID of this database''s shard';
-
-CREATE OR REPLACE FUNCTION @extschema@.gen_snowflake(layout @extschema@.snowflake_layout DEFAULT 'twitter')
-    RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN @extschema@._snowflake_next(@extschema@._snowflake_spec_of(layout));
-COMMENT ON FUNCTION @extschema@.gen_snowflake IS
-    'snowflake_nextval(), under a name that ORMs do not take for a sequence';
-
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextvals(count integer, layout @extschema@.snowflake_layout DEFAULT 'twitter')
-    RETURNS SETOF bigint LANGUAGE sql VOLATILE STRICT
-BEGIN ATOMIC
-    SELECT @extschema@._snowflake_require(count >= 0, '22023'::text, format('count %s is negative', count),
-        'Ask for zero or more IDs.'::text);
-    -- In the select list, a series is made as it is read, so a LIMIT ends it.
-    SELECT @extschema@._snowflake_next(spec)
-    FROM (SELECT spec, generate_series(1, count) FROM @extschema@._snowflake_spec_of(layout) AS spec) AS wanted;
-END;
-COMMENT ON FUNCTION @extschema@.snowflake_nextvals IS
-    'that many IDs, in increasing order';
