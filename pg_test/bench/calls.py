@@ -1,6 +1,7 @@
 """The cost of one call, net of the loop around it."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -9,8 +10,9 @@ from harness.session import Session
 
 from .measure import interleave, seconds
 
-# A burst of a million fills 245 ticks, well inside max_lead.
-BURST = 1_000_000
+# Short bursts keep a pair of trials close in time. Each fills 25 ticks, well inside max_lead.
+BURST = 100_000
+MILLION = 1_000_000
 WIDE = "snowflake_layout(1288834974657, shard_bits => 1, sequence_bits => 21)"
 SETUP = """
     CREATE SEQUENCE plain; CREATE SEQUENCE cached CACHE 1000; CREATE SEQUENCE counter;
@@ -51,7 +53,8 @@ def net_ns(session: Session, call: str, rows: int = BURST) -> float:
     return (seconds(session, loop(call, rows)) - seconds(session, loop("n", rows))) / rows * 1e9
 
 
-def one_session(server: Server, leased: Server, rounds: int) -> dict[str, list[float]]:
+def one_session(server: Server, leased: Server) -> dict[str, Callable[[], float]]:
+    """A trial for each way to make or read a key."""
     session, slow = server.connect(), dict(SLOW)
     session.run(SETUP)
     if server.installation.major >= 18:
@@ -62,24 +65,24 @@ def one_session(server: Server, leased: Server, rounds: int) -> dict[str, list[f
     trials = {name: partial(net_ns, session, call) for name, call in (OURS | OTHERS).items()}
     trials |= {name: partial(net_ns, session, call, BURST // 5) for name, call in slow.items()}
     trials["with a lease"] = partial(net_ns, leased.connect(), "snowflake_nextval()")
-    return interleave("calls", rounds, trials)
+    return dict(trials)
 
 
 def two_sessions(server: Server, rounds: int) -> dict[str, list[float]]:
-    sessions, rows = [server.connect(), server.connect()], 2 * BURST
+    sessions, rows = [server.connect(), server.connect()], 2 * MILLION
 
     def together(call: str) -> float:
         with ThreadPoolExecutor(2) as pool:
             return sum(pool.map(lambda session: seconds(session, loop(call, rows)), sessions)) / 2 / rows * 1e9
 
-    calls = {"loop": "n", "ours": f"snowflake_nextval({WIDE})", "nextval": "nextval('plain')"}
+    calls = {"loop": "n", "two sessions at once": f"snowflake_nextval({WIDE})", "nextval()": "nextval('plain')"}
     gross = interleave("two sessions", rounds, {name: partial(together, it) for name, it in calls.items()})
     return {name: [ns - loop for ns, loop in zip(it, gross["loop"], strict=True)] for name, it in gross.items()}
 
 
 def sustained_per_second(server: Server) -> float:
     """Timed inside one statement, from the moment when the lead is long used up."""
-    warm_up, rows = 4 * BURST, 20 * BURST
+    warm_up, rows = 4 * MILLION, 20 * MILLION
     marks = f"""SELECT clock_timestamp() FROM (SELECT generate_series(1, {warm_up + rows}) n) s
         WHERE snowflake_nextval() < 0 OR n IN ({warm_up}, {warm_up + rows})"""
     start, end = server.connect().column(marks)

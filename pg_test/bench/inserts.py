@@ -59,7 +59,7 @@ def bulk(server: Server, rounds: int) -> dict[str, dict[str, Load]]:
     return results
 
 
-def single_rows(server: Server, clients: int, rounds: int) -> dict[str, Latency]:
+def single_rows(server: Server, clients: int, rounds: int, keys: dict[str, str] = KEYS) -> dict[str, Latency]:
     session, duration = server.connect(), 2
     script = private_file(server.folder / "insert.sql", "INSERT INTO t (item) VALUES ('x');")
 
@@ -76,7 +76,7 @@ def single_rows(server: Server, clients: int, rounds: int) -> dict[str, Latency]
         cuts = statistics.quantiles([latency for run in runs for latency in run], n=1000)
         return Latency([len(run) / duration for run in runs], cuts[499], cuts[989], cuts[998])
 
-    runs = interleave(f"pgbench -c{clients}", rounds, {name: partial(trial, key) for name, key in KEYS.items()})
+    runs = interleave(f"pgbench -c{clients}", rounds, {name: partial(trial, key) for name, key in keys.items()})
     return {name: summary(all_) for name, all_ in runs.items()}
 
 

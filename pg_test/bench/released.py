@@ -52,11 +52,11 @@ def rows(installation: Installation) -> Iterator[Row]:
     builds = {"ours": ".", "0.1.0": "released"}
     with ExitStack() as cleanup:
         servers = {name: start(installation, built, cleanup) for name, built in builds.items()}
-        yield side_by_side(
-            "snowflake_nextval()", 21, lambda it: calls.net_ns(it.connect(), "snowflake_nextval()"), "{:.0f} ns"
-        )
-        yield side_by_side("INSERT ... SELECT, 1M rows", 5, partial(load_seconds, by_copy=False), "{:.2f} s")
-        yield side_by_side("COPY, 1M rows", 5, partial(load_seconds, by_copy=True), "{:.2f} s")
+        sessions = {server: server.connect() for server in servers.values()}
+        call = "snowflake_nextval()"
+        yield side_by_side(call, 201, lambda it: calls.net_ns(sessions[it], call), "{:.0f} ns")
+        yield side_by_side("INSERT ... SELECT, 1M rows", 7, partial(load_seconds, by_copy=False), "{:.2f} s")
+        yield side_by_side("COPY, 1M rows", 7, partial(load_seconds, by_copy=True), "{:.2f} s")
         yield side_by_side("first insert, over bigserial's", 201, first_insert_extra_us, "{:.0f} us")
         preloaded = {"shared_preload_libraries": "snowflake_id"}
         servers = {name: start(installation, built, cleanup, **preloaded) for name, built in builds.items()}

@@ -11,7 +11,7 @@ from harness.server import Server
 from harness.system import scratch_folder
 
 from . import calls, charts, inserts, memory, released, rows, sql_edition, time_queries
-from .measure import DURABLE, Row, compared, median_ratio, print_table, progress
+from .measure import DURABLE, Row, compared, interleave, median_ratio, medians, print_table, progress
 
 PARTS = ["calls", "rows", "inserts", "released", "memory", "time-queries", "sql-edition"]
 PLAIN = "snowflake_nextval()"
@@ -19,9 +19,11 @@ SNOWFLAKE_RIVALS = ["nextval()", "nextval(), CACHE 1000", "pgEdge snowflake", "P
 UUID_RIVALS = ["uuidv7()", "pg_uuidv7", "gen_random_uuid()"]
 
 
-def faster(work: str, ours: list[float], rival: str, theirs: list[float]) -> Row:
-    ratio = f"{median_ratio(theirs, ours):.1f} times as fast"
-    return work, f"{median(ours):.0f} ns", f"{rival}: {median(theirs):.0f} ns", ratio
+def faster(ours: str, rival: str, runs: list[dict[str, list[float]]]) -> Row:
+    ratios = sorted(median_ratio(run[rival], run[ours]) for run in runs)
+    span = " to ".join(dict.fromkeys(f"{it:.1f}" for it in (ratios[0], ratios[-1])))
+    mine, theirs = (median(ns for run in runs for ns in run[name]) for name in (ours, rival))
+    return ours, f"{mine:.0f} ns", f"{rival}: {theirs:.0f} ns", f"{span} times as fast"
 
 
 def share(work: str, ours: float, rival: str, theirs: float, form: str) -> Row:
@@ -29,24 +31,32 @@ def share(work: str, ours: float, rival: str, theirs: float, form: str) -> Row:
 
 
 def call_rows(server: Server, leased: Server) -> Iterator[Row]:
-    ns = calls.one_session(server, leased, rounds=11)
+    trials, costs = calls.one_session(server, leased), dict[str, float]()
+
+    def pair(ours: str, rival: str) -> dict[str, list[float]]:
+        results = interleave(f"{ours} and {rival}", 21, {name: trials[name] for name in (ours, rival)})
+        costs.update(medians(results))
+        return results
+
     decoders = ["SQL with to_timestamp", "SQL with an interval"]
-    pairs = [
-        (PLAIN, SNOWFLAKE_RIVALS),
-        ("uuid_v7()", UUID_RIVALS),
-        ("gen_ulid()", ["uuidv7()"]),
-        ("snowflake_time()", decoders),
-    ]
-    for ours, rivals in pairs:
-        yield from (faster(ours, ns[ours], rival, ns[rival]) for rival in rivals if rival in ns)
+    rivals = {
+        PLAIN: SNOWFLAKE_RIVALS,
+        "uuid_v7()": UUID_RIVALS,
+        "gen_ulid()": ["uuidv7()"],
+        "snowflake_time()": decoders,
+    }
+    for ours, names in rivals.items():
+        for rival in filter(trials.__contains__, names):
+            # The first rival of each is a headline, which is given as a range.
+            yield faster(ours, rival, [pair(ours, rival) for _ in range(5 if rival == names[0] else 1)])
     variants = ["uuid_v7()", "gen_ulid()", "returning a uuid", "with a layout", "with a logical shard", "with a lease"]
     for ours, rival in [(PLAIN, "clock_timestamp()"), *((it, PLAIN) for it in variants)]:
-        yield compared(ours, {ours: ns[ours], rival: ns[rival]}, "{:.0f} ns")
+        yield compared(ours, pair(ours, rival), "{:.0f} ns")
     drawn = [PLAIN, "uuid_v7()", "gen_ulid()", *SNOWFLAKE_RIVALS, *UUID_RIVALS]
-    charts.call_costs({name: median(ns[name]) for name in drawn if name in ns}, calls.OURS)
+    charts.call_costs({name: costs[name] for name in drawn if name in costs}, calls.OURS)
 
     together = calls.two_sessions(server, rounds=5)
-    yield faster("two sessions at once", together["ours"], "nextval()", together["nextval"])
+    yield faster("two sessions at once", "nextval()", [together])
     progress("sustained rate")
     yield share("sustained", calls.sustained_per_second(server) / 1e6, "the layout's limit", 4.096, "{:.3f}M/s")
 

@@ -14,10 +14,15 @@ def rows(server: Server) -> Iterator[Row]:
     sql_edition.install(server)
     session = server.connect()
     session.run(calls.SETUP)
-    timed = {"ours": "snowflake_nextval()", "nextval()": "nextval('plain')"}
-    trials = {name: partial(calls.net_ns, session, call, 200_000) for name, call in timed.items()}
-    yield compared("SQL edition: snowflake_nextval()", interleave("SQL edition", 11, trials), "{:.0f} ns")
-    rates = inserts.single_rows(server, clients=8, rounds=9)
-    yield compared(
-        "SQL edition: single rows, 8 clients", {name: it.per_second for name, it in rates.items()}, "{:,.0f}/s"
-    )
+    for work, call in {
+        "snowflake_nextval()": "snowflake_nextval()",
+        "another layout": "gen_snowflake('discord')",
+    }.items():
+        timed = {"ours": call, "nextval()": "nextval('plain')"}
+        trials = {name: partial(calls.net_ns, session, it, 50_000) for name, it in timed.items()}
+        yield compared(f"SQL edition: {work}", interleave(work, 21, trials), "{:.0f} ns")
+    session.run("CREATE FUNCTION bare() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN RETURN nextval('plain'); END $$")
+    keys = inserts.KEYS | {"bare": "bigint DEFAULT bare()"}
+    rates = {name: it.per_second for name, it in inserts.single_rows(server, clients=8, rounds=9, keys=keys).items()}
+    for work, name in {"single rows, 8 clients": "ours", "the same, nextval() in PL/pgSQL": "bare"}.items():
+        yield compared(f"SQL edition: {work}", {it: rates[it] for it in (name, "bigserial")}, "{:,.0f}/s")

@@ -1,6 +1,7 @@
 """A filter on a key's time, beside the range of keys that it stands for."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 
 from harness.server import Server
@@ -39,15 +40,11 @@ def rows(server: Server) -> Iterator[Row]:
     yield compared("an hour of 30 days, by snowflake_time", interleave("time filter", 21, trials), "{:,.0f} us")
 
     def planning_us(first: str) -> float:
-        fresh = server.connect()
-        fresh.run(f"{first}; {UNRELATED}")
-        took = each_us(fresh, UNRELATED, 2000)
-        fresh.close()
-        return took
+        with closing(server.connect()) as fresh:
+            fresh.run(f"{first}; {UNRELATED}")
+            return min(each_us(fresh, UNRELATED, 50) for _ in range(5))
 
-    loaded = {
-        "ours": partial(planning_us, "LOAD 'snowflake_id'"),
-        "without the library": partial(planning_us, "SELECT"),
-    }
-    yield compared("planning and running another query", interleave("planning", 31, loaded), "{:.1f} us")
+    firsts = {"ours": "LOAD 'snowflake_id'", "without the library": "SELECT"}
+    loaded = {name: partial(planning_us, first) for name, first in firsts.items()}
+    yield compared("planning and running another query", interleave("planning", 201, loaded), "{:.1f} us")
     session.run("DROP TABLE events, other")

@@ -13,12 +13,16 @@ static ISSUED_IN: BackendLocal<Cell<u32>> = BackendLocal::new(Cell::new(0));
 #[inline(always)]
 fn issue(layout: SqlLayout, shard: Option<i64>) -> i64 {
     server::require_read_write().or_raise();
-    let id = session::with_generator(
-        #[inline(always)]
-        |generator| generator.next(layout.0, shard).or_raise(),
-    );
+    let id =
+        session::next_in_open_tick(layout.0, shard).unwrap_or_else(|| in_any_tick(layout, shard));
     ISSUED_IN.set(server::local_transaction());
     id
+}
+
+#[cold]
+#[inline(never)]
+fn in_any_tick(layout: SqlLayout, shard: Option<i64>) -> i64 {
+    session::with_generator(|generator| generator.next_in_any_tick(layout.0, shard)).or_raise()
 }
 
 #[pg_extern(sql = false)]

@@ -3,12 +3,14 @@
 use super::local::BackendLocal;
 use super::server::{self, Server};
 use super::{settings, shmem};
-use snowflake_id_core::generator::{Generator, Shortcut, Slot};
+use snowflake_id_core::generator::{Generator, Shortcut};
+use snowflake_id_core::layout::StoredLayout;
 use snowflake_id_core::settings::Settings;
 use std::cell::RefCell;
 
 /// One set of settings, and the shortcut that is valid for them.
 struct Session {
+    segment: shmem::Segment,
     settings_version: u64,
     settings: Settings,
     shortcut: Shortcut,
@@ -16,34 +18,49 @@ struct Session {
 
 static SESSION: BackendLocal<RefCell<Option<Session>>> = BackendLocal::new(RefCell::new(None));
 
+impl Session {
+    #[inline(always)]
+    fn generator(&self) -> Option<Generator<'_, Server>> {
+        (self.settings_version == settings::version()).then_some(Generator {
+            shared: self.segment.shared,
+            slot: self.segment.own_slot,
+            shortcut: &self.shortcut,
+            settings: &self.settings,
+            host: &Server,
+        })
+    }
+}
+
 /// Runs `work` with the settings of this moment. It must run no SQL, which could come back here.
 #[inline(always)]
 pub fn with_generator<T>(work: impl FnOnce(Generator<Server>) -> T) -> T {
-    let segment = shmem::segment();
     loop {
-        if let Some(session) = &*SESSION.borrow()
-            && session.settings_version == settings::version()
-        {
-            return work(Generator {
-                shared: segment.shared,
-                slot: segment.own_slot,
-                shortcut: &session.shortcut,
-                settings: &session.settings,
-                host: &Server,
-            });
+        if let Some(generator) = SESSION.borrow().as_ref().and_then(Session::generator) {
+            return work(generator);
         }
-        begin(segment.own_slot);
+        begin();
     }
+}
+
+/// Most calls in a burst end here, so it does without the bookkeeping of a borrow.
+#[inline(always)]
+pub fn next_in_open_tick(layout: StoredLayout, shard: Option<i64>) -> Option<i64> {
+    // SAFETY: only `begin` changes the session, and the shortcut calls nothing but the clock.
+    let session = unsafe { &*SESSION.as_ptr() };
+    session.as_ref()?.generator()?.next_in_open_tick(layout, shard)
 }
 
 #[cold]
 #[inline(never)]
-fn begin(slot: &Slot) {
+fn begin() {
+    let segment = shmem::segment();
+    let slot = segment.own_slot;
     if slot.pid().is_none() {
         slot.attach(server::pid());
     }
     slot.permit.forget();
     SESSION.replace(Some(Session {
+        segment,
         settings_version: settings::version(),
         settings: settings::current(),
         shortcut: Shortcut::default(),

@@ -62,18 +62,13 @@ impl<H: Host> Generator<'_, H> {
     /// The next ID of `shard`, or of this server's own shard.
     #[inline(always)]
     pub fn next(self, layout: StoredLayout, shard: Option<i64>) -> Result<i64> {
-        if let Some(id) = self.next_in_open_tick(layout, shard) {
-            return Ok(id);
-        }
-        // Field by field, or every call would write the whole struct to the stack.
-        let Self { shared, slot, shortcut, settings, host } = self;
-        out_of_line(move || {
-            Self { shared, slot, shortcut, settings, host }.next_in_any_tick(layout, shard)
-        })
+        self.next_in_open_tick(layout, shard)
+            .map_or_else(|| self.next_in_any_tick(layout, shard), Ok)
     }
 
+    /// The full path, for when the open tick has no ID.
     #[inline(always)]
-    fn next_in_any_tick(self, stored: StoredLayout, shard: Option<i64>) -> Result<i64> {
+    pub fn next_in_any_tick(self, stored: StoredLayout, shard: Option<i64>) -> Result<i64> {
         let layout = Layout::from(stored);
         self.shared.note_tick(layout.tick());
         let id = match self.attempt(layout, shard) {
@@ -83,12 +78,6 @@ impl<H: Host> Generator<'_, H> {
         self.open_tick_of(id, stored, shard)?;
         Ok(id)
     }
-}
-
-#[cold]
-#[inline(never)]
-fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
-    work()
 }
 
 impl<H> Clone for Generator<'_, H> {

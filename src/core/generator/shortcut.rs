@@ -53,7 +53,7 @@ impl<H: Host> Generator<'_, H> {
     /// The next ID of `shard`, or of this server's own shard, if the open tick has one. It neither
     /// fails nor waits, and asks nothing of the host but the time.
     #[inline(always)]
-    pub(super) fn next_in_open_tick(self, layout: StoredLayout, shard: Option<i64>) -> Option<i64> {
+    pub fn next_in_open_tick(self, layout: StoredLayout, shard: Option<i64>) -> Option<i64> {
         let Self { shared, slot, shortcut, host, .. } = self;
         let now_ms = host.wall_ms();
         let open = shortcut.0.get();
