@@ -36,6 +36,8 @@ FENCE_CHANGES = {
 FAULTS = [*CRASHES * 10, "fast restart", *["clock step"] * 8, "clock jump", "new settings", *FENCE_CHANGES]
 # A crash has no code; the others are a refusal of the clock, and three forms of a shutdown.
 EXPECTED_ERRORS = {None, "55000", "57P01", "57P02", "57P03"}
+# A server that issues nothing would pass every other check.
+LONGEST_STALL_S = 30
 
 
 class Checker:
@@ -72,7 +74,9 @@ class Soak:
         self.random = random.Random(seed)
         self.checkers = {layout: Checker() for layout in BATCHES}
         self.faults: Counter[str] = Counter()
-        self.unexpected: list[psycopg.Error] = []
+        self.unexpected: list[Exception] = []
+        self.last_error: psycopg.Error | None = None
+        self.last_served = time.monotonic()
         self.done = threading.Event()
         self.offset = self.highest_offset = 0.0
 
@@ -90,6 +94,7 @@ class Soak:
                     for _ in range(20):
                         self.issue(writer, session, choices.choice(LAYOUTS), choices.choice(ENDINGS))
             except psycopg.Error as error:
+                self.last_error = error
                 if error.sqlstate not in EXPECTED_ERRORS:
                     self.unexpected.append(error)
                 time.sleep(0.03)
@@ -103,6 +108,7 @@ class Soak:
         try:
             ((packed,),) = session.connection.execute(sql, [count, layout], binary=True).fetchall()
             ids = np.frombuffer(packed, ">i8").astype(np.int64)
+            self.last_served = time.monotonic()
         finally:
             self.checkers[layout].end(writer, ids)
         if ending:
@@ -126,8 +132,11 @@ class Soak:
                 server.set_clock(offset)
                 time.sleep(2.1)
         elif fault == "new settings":
-            policy = self.random.choice(["continue"] * 6 + ["wait", "error"])
-            server.set(clock_policy=policy, max_lead=self.random.choice([0, 50, 500, 500]))
+            server.set(max_lead=self.random.choice([0, 50, 500, 500]))
+            # The strict policies refuse for as long as the clock is behind, which here is hours.
+            for policy in (self.random.choice(["wait", "error"]), "continue"):
+                server.set(clock_policy=policy)
+                time.sleep(0.5)
         else:
             # Well above the fence, which goes on rising meanwhile: to lower it would void the promise.
             fence_ms = server.ask("SELECT last_value FROM snowflake_fence")
@@ -142,6 +151,8 @@ class Soak:
         while (self.issued() < ids or self.crashes() < crashes) and not self.unexpected:
             time.sleep(self.random.uniform(0.3, 1.5))
             self.inflict(self.random.choice([it for it in FAULTS if self.is_native or it != "new settings"]))
+            if time.monotonic() - self.last_served > LONGEST_STALL_S:
+                self.unexpected.append(TimeoutError(f"seed {self.seed} has stalled; last error: {self.last_error}"))
             if self.faults.total() % 50 == 0:
                 print(f"seed {self.seed}: {self.issued():,} IDs, {self.crashes()} crashes", flush=True)
         self.done.set()

@@ -1,6 +1,6 @@
 from harness.installation import Installation
 from harness.ledger import Ledger
-from harness.system import as_server_user, eventually, private_file, private_folder, run
+from harness.system import eventually, private_file, private_folder
 
 HOUR = 3600
 TABLE = "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval())"
@@ -68,17 +68,7 @@ def test_pg_upgrade_from_15_to_18(new_server, scratch):
         INSERT INTO kept VALUES (gen_ulid(), snowflake_layout(1000), snowflake_backfill('2020-01-01', 9))""")
     ledger.record(session, INSERT)
     kept = session.row("TABLE kept")
-    # Newer minor releases of 15 note a version on each column, which an older pg_dump of 18 cannot restore.
-    session.run("UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '%pg_attver%'")
-    old.stop()
-
-    new.installation.new_data(new.data)
-    folders = ["-b", old.installation.bin, "-B", new.installation.bin, "-d", old.data, "-D", new.data]
-    run(
-        [new.installation.bin / "pg_upgrade", "-U", "postgres", "--no-sync", *folders],
-        **as_server_user() | {"cwd": new.folder},
-    )
-    session = new.start().connect()
+    session = new.upgrade_from(old).start().connect()
     assert session.row("SELECT * FROM kept WHERE id = $1", kept[0]) == kept
     assert session.value("SELECT snowflake_backfill('2020-01-01', 9)") == kept[2] + 1
     ledger.record(session, INSERT)

@@ -155,6 +155,16 @@ class Server:
         self.installation.run("pg_basebackup", "-d", origin.conninfo(), "-D", self.data, *options)
         return self
 
+    def upgrade_from(self, old: "Server") -> "Server":
+        # Newer minor releases of 15 note a version on each column, which an older pg_dump of 18 cannot restore.
+        old.psql("UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '%pg_attver%'")
+        old.stop()
+        self.installation.new_data(self.data)
+        folders = ["-b", old.installation.bin, "-B", self.installation.bin, "-d", old.data, "-D", self.data]
+        command = [self.installation.bin / "pg_upgrade", "-U", "postgres", "--no-sync", *folders]
+        run(command, **as_server_user() | {"cwd": self.folder})
+        return self
+
     def catch_up_with(self, primary: "Server") -> None:
         position = primary.ask("SELECT pg_current_wal_lsn()")
         eventually(lambda: self.ask(f"SELECT pg_last_wal_replay_lsn() >= '{position}'"))

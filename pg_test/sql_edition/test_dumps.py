@@ -1,7 +1,9 @@
 import pytest
 
 from harness import manual, sql_edition
-from harness.system import as_server_user, private_file, private_folder, run
+from harness.installation import Installation
+from harness.ledger import Ledger
+from harness.system import REPOSITORY, as_server_user, private_file, private_folder, run
 
 PAGE = "docs/sql-edition.md"
 TABLES = """
@@ -36,6 +38,24 @@ def test_a_copy_refuses_until_it_has_a_shard_even_within_the_open_tick(new_serve
     assert copy.findings()["shard"][0] == "critical" and copy.status("shard_id") is None
     copy.run("SELECT snowflake_set_shard(7)")
     assert copy.next_id() > last + (900 << 22)
+
+
+def test_after_pg_upgrade_it_refuses_and_then_goes_on_above_with_a_slow_clock(new_server, scratch):
+    def of_version(major):
+        return Installation(run([REPOSITORY / "scripts/find-postgres", major]), scratch, with_extension=False)
+
+    old, ledger = new_server(installed=of_version(15)), Ledger()
+    insert = "INSERT INTO orders DEFAULT VALUES RETURNING id"
+    old.psql(TABLES, user=sql_edition.OWNER)
+    ledger.record(old.connect(), insert)
+    new = new_server(installed=of_version(18), clock=-3600, start=False).upgrade_from(old).start()
+    session = new.connect(user=sql_edition.OWNER)
+    assert "pg_upgrade" in session.fails("55000", insert).message_hint
+    session.run("SELECT snowflake_set_shard(1)")
+    ledger.record(session, insert)
+    ledger.check()
+    new.psql(sql_edition.script(), user=sql_edition.OWNER)
+    assert session.value("SELECT count(*) FROM snowflake_orders") == 102
 
 
 def test_from_the_library_and_back_with_the_fence_and_the_ledger(new_server):

@@ -53,7 +53,7 @@ def test_old_and_new_sessions_issue_side_by_side(new_server, new_etcd, released,
             # Its successor runs the new library, and takes the lease over from the old one.
             worker = "SELECT pid FROM pg_stat_activity WHERE backend_type LIKE 'snowflake_id%'"
             assert runs_replaced_library(new.value(worker))
-            new.run(f"SELECT pg_terminate_backend(({worker}), 10000)")
+            new.run(manual.named("docs/operations.md", "restart-worker"))
             more_calls()
             assert not runs_replaced_library(new.value(worker))
         for session in (old, new):
