@@ -160,8 +160,8 @@ class Server:
         old.psql("UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '%pg_attver%'")
         old.stop()
         self.installation.new_data(self.data)
-        folders = ["-b", old.installation.bin, "-B", self.installation.bin, "-d", old.data, "-D", self.data]
-        command = [self.installation.bin / "pg_upgrade", "-U", "postgres", "--no-sync", *folders]
+        folders = [f"-b{old.installation.bin}", f"-B{self.installation.bin}", f"-d{old.data}", f"-D{self.data}"]
+        command = [f"{self.installation.bin}/pg_upgrade", "-U", "postgres", "--no-sync", *folders]
         run(command, **as_server_user() | {"cwd": self.folder})
         return self
 
