@@ -15,7 +15,7 @@ names = itertools.count()
 
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("both_editions") and "edition" in metafunc.fixturenames:
-        metafunc.parametrize("edition", ["native", "sql"])
+        metafunc.parametrize("edition", ["native", pytest.param("sql", marks=pytest.mark.as_sql_edition)])
 
 
 def pytest_collection_modifyitems(items):

@@ -43,8 +43,8 @@ def test_a_record_is_a_persistent_node_that_outlives_an_expired_session(new_memb
         eventually(lambda: "Expiring session" in (store.folder / "m0.log").read_text())
     finally:
         os.kill(worker, signal.SIGCONT)
-    until = server.ask(UNTIL)
-    eventually(lambda: ledger.issue(server.connect()) and server.ask(UNTIL) > until)
+    session, until = server.connect(), server.ask(UNTIL)
+    eventually(lambda: ledger.issue(session) and session.value(UNTIL) > until)
     server.stop("immediate")
     with store.client() as client:
         value, stat = client.get("/deep/er/3")

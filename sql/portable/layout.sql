@@ -5,14 +5,15 @@
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_preset(name text) RETURNS @extschema@._snowflake_spec
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    -- Constructors, as a row literal would be stored with the version of its type, which an upgrade may change.
     RETURN CASE name
-        WHEN 'twitter' THEN '(1288834974657,41,10,12,1,5,f)'::@extschema@._snowflake_spec
-        WHEN 'discord' THEN '(1420070400000,41,10,12,1,5,f)'
-        WHEN 'instagram' THEN '(1314220021721,40,13,10,1,0,f)'
-        WHEN 'sonyflake' THEN '(1409529600000,39,16,8,10,0,t)'
-        WHEN 'mastodon' THEN '(0,47,0,16,1,0,f)'
-        WHEN 'pgedge' THEN '(1672531200000,41,10,12,1,0,f)'
-        WHEN 'js53' THEN '(1288834974657,41,5,7,1,0,f)'
+        WHEN 'twitter' THEN (1288834974657, 41, 10, 12, 1, 5, false)::@extschema@._snowflake_spec
+        WHEN 'discord' THEN (1420070400000, 41, 10, 12, 1, 5, false)::@extschema@._snowflake_spec
+        WHEN 'instagram' THEN (1314220021721, 40, 13, 10, 1, 0, false)::@extschema@._snowflake_spec
+        WHEN 'sonyflake' THEN (1409529600000, 39, 16, 8, 10, 0, true)::@extschema@._snowflake_spec
+        WHEN 'mastodon' THEN (0, 47, 0, 16, 1, 0, false)::@extschema@._snowflake_spec
+        WHEN 'pgedge' THEN (1672531200000, 41, 10, 12, 1, 0, false)::@extschema@._snowflake_spec
+        WHEN 'js53' THEN (1288834974657, 41, 5, 7, 1, 0, false)::@extschema@._snowflake_spec
     END;
 COMMENT ON FUNCTION @extschema@._snowflake_preset IS
     'internal: a named layout. Stored IDs depend on these: never change one';
