@@ -3,6 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from harness.system import eventually
+
 AT = datetime(2020, 2, 29, 12, 0, 0, 120000, UTC)
 
 
@@ -32,10 +34,25 @@ def test_one_timestamp_in_many_batches_and_sessions_spills(shared_server, db, la
     assert backfill(db, 1, AT + timedelta(milliseconds=last_ms // 2), layout) > [max(ids)]
 
 
-def test_an_old_snapshot_gets_a_serialization_failure(shared_server, db):
+@pytest.mark.parametrize("earlier_calls", [0, 2])
+def test_an_old_snapshot_gets_a_serialization_failure(shared_server, db, earlier_calls):
+    backfill(db, earlier_calls)
     db.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
     backfill(shared_server.connect(db.database), 1)
+    backfill(db, earlier_calls, AT - timedelta(days=1))
     db.fails("40001", "SELECT snowflake_backfill($1, 900)", AT)
+
+
+def test_a_shard_is_locked_again_after_a_rollback_to_a_savepoint(shared_server, db, background):
+    backfill(db, 1)
+    db.run("BEGIN; SAVEPOINT before")
+    backfill(db, 2)
+    db.run("ROLLBACK TO before")
+    mine, other = backfill(db, 2), shared_server.connect(db.database)
+    theirs = background.submit(backfill, other, 1)
+    eventually(lambda: db.value("SELECT pg_blocking_pids($1) <> '{}'", other.pid))
+    db.run("COMMIT")
+    assert theirs.result() == [max(mine) + 1]
 
 
 def test_the_state_survives_an_owners_dump_and_restore(shared_server, db, new_role):
