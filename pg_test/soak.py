@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any
@@ -36,7 +36,6 @@ FENCE_CHANGES = {
 FAULTS = [*CRASHES * 10, "fast restart", *["clock step"] * 8, "clock jump", "new settings", *FENCE_CHANGES]
 # A crash has no code; the others are a refusal of the clock, and three forms of a shutdown.
 EXPECTED_ERRORS = {None, "55000", "57P01", "57P02", "57P03"}
-# A server that issues nothing would pass every other check.
 LONGEST_STALL_S = 30
 
 
@@ -74,7 +73,7 @@ class Soak:
         self.random = random.Random(seed)
         self.checkers = {layout: Checker() for layout in BATCHES}
         self.faults: Counter[str] = Counter()
-        self.unexpected: list[Exception] = []
+        self.unexpected: list[psycopg.Error] = []
         self.last_error: psycopg.Error | None = None
         self.last_served = time.monotonic()
         self.done = threading.Event()
@@ -144,15 +143,28 @@ class Soak:
             with closing(Session(server.conninfo())) as session, suppress(psycopg.errors.ObjectNotInPrerequisiteState):
                 session.run(FENCE_CHANGES[fault].format(ms=ms))
 
+    def await_fault(self, fault: Future[None]) -> None:
+        """A server that issues nothing would pass every other check. Its own timeouts go by a faked clock."""
+        while time.monotonic() - self.last_served < LONGEST_STALL_S:
+            if wait([fault], timeout=1).done:
+                return fault.result()
+        waits = self.server.psql("SELECT wait_event, query FROM pg_stat_activity WHERE state = 'active'")
+        raise RuntimeError(f"seed {self.seed} has stalled; last error: {self.last_error}\n{waits}")
+
     def run(self, ids: int, crashes: int) -> None:
         writers = [threading.Thread(target=self.write, args=[writer], daemon=True) for writer in range(4)]
         for writer in writers:
             writer.start()
+        faults, inflicter = [it for it in FAULTS if self.is_native or it != "new settings"], ThreadPoolExecutor(1)
+        history: list[str] = []
         while (self.issued() < ids or self.crashes() < crashes) and not self.unexpected:
             time.sleep(self.random.uniform(0.3, 1.5))
-            self.inflict(self.random.choice([it for it in FAULTS if self.is_native or it != "new settings"]))
-            if time.monotonic() - self.last_served > LONGEST_STALL_S:
-                self.unexpected.append(TimeoutError(f"seed {self.seed} has stalled; last error: {self.last_error}"))
+            broken = [name for name, it in self.checkers.items() if it.counts["steps back"] or it.counts["duplicates"]]
+            if broken:
+                print(f"seed {self.seed}: {broken} broke after {history[-8:]}", flush=True)
+                break
+            history.append(self.random.choice(faults))
+            self.await_fault(inflicter.submit(self.inflict, history[-1]))
             if self.faults.total() % 50 == 0:
                 print(f"seed {self.seed}: {self.issued():,} IDs, {self.crashes()} crashes", flush=True)
         self.done.set()

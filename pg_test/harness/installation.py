@@ -61,7 +61,7 @@ class Installation:
     @cached_property
     def faketime_libraries(self) -> str:
         (faketime,) = Path("/usr/lib").glob("*/faketime/libfaketime.so.1")
-        shim, source = self.scratch / "real_select.so", Path(__file__).with_name("real_select.c")
+        shim, source = self.scratch / "real_waits.so", Path(__file__).with_name("real_waits.c")
         run(["cc", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-o", shim, source], umask=0o022)
         return f"{shim} {faketime}"
 

@@ -64,6 +64,27 @@ def test_an_open_transaction_holds_up_nobody(new_server):
 
 
 @pytest.mark.parametrize("layout", ["twitter", "discord"])
+@pytest.mark.parametrize(
+    "name", ["snowflake_fence", "_snowflake_own_fence", "_snowflake_fence_lsn", "_snowflake_home_shard"]
+)
+def test_a_waiting_alter_sequence_locks_no_two_callers_against_each_other(shared_server, db, background, name, layout):
+    options = "-c deadlock_timeout=1h -c statement_timeout=20s"
+    first, altering, second = (shared_server.connect(db.database, options=options) for _ in range(3))
+    first.run("BEGIN")
+    first.next_id(layout)
+    waiting = []
+    for session, sql in [
+        (altering, f"ALTER SEQUENCE {name} CACHE 1"),
+        (second, f"SELECT pg_sleep(1.1), snowflake_nextval('{layout}')"),
+    ]:
+        waiting.append(background.submit(session.run, sql))
+        eventually(lambda it=session: waiting[-1].done() or db.value("SELECT pg_blocking_pids($1) <> '{}'", it.pid))
+    assert first.next_id(layout)
+    first.run("COMMIT")
+    assert [it.exception() for it in waiting] == [None, None]
+
+
+@pytest.mark.parametrize("layout", ["twitter", "discord"])
 def test_draws_that_carry_into_the_next_tick_count_for_nothing(new_server, background, layout):
     server, ledger = new_server(clock=FROZEN), Ledger(layout)
     session, holder = server.connect(), server.connect()
@@ -107,6 +128,24 @@ def test_the_fence_reaches_the_disk(new_server, installation, commits):
     server.kill_backend(first.pid)
     ledger.issue(server.connect(), 500)
     ledger.check()
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize(
+    "change", ["SELECT setval('snowflake_fence', {}, false)", "ALTER SEQUENCE snowflake_fence RESTART WITH {}"]
+)
+def test_a_fence_that_was_set_but_not_called_counts(new_server, change, restart):
+    server = new_server(clock=0)
+    session = server.connect()
+    session.next_id()
+    fence_ms = session.value("SELECT last_value FROM snowflake_fence") + 60_000
+    session.run(change.format(fence_ms))
+    if restart:
+        server.set_clock(-3600)
+        server.restart("immediate")
+    session = server.connect()
+    assert round(session.status("fence_time").timestamp() * 1000) == fence_ms
+    assert round(session.value("SELECT snowflake_time(snowflake_nextval())").timestamp() * 1000) >= fence_ms
 
 
 def test_a_promoted_standby_with_a_slow_clock_goes_on_above(new_server):

@@ -2,8 +2,13 @@
 -- writes, and undoes none: each order here leaves a state that is safe.
 
 -- Callers take it in a block that they roll back, which frees it at once, and on every error too.
+-- Reading a sequence locks it until the transaction ends. That comes first: a holder who then queued behind an
+-- ALTER SEQUENCE would block the very callers that the ALTER waits for.
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_lock() RETURNS void LANGUAGE sql VOLATILE
-    RETURN pg_advisory_xact_lock('pg_class'::regclass::oid::integer, '@extschema@.snowflake_fence'::regclass::oid::integer);
+    RETURN pg_advisory_xact_lock('pg_class'::regclass::oid::integer, CASE WHEN num_nulls(
+        pg_sequence_last_value('@extschema@.snowflake_fence'), pg_sequence_last_value('@extschema@._snowflake_own_fence'),
+        pg_sequence_last_value('@extschema@._snowflake_fence_lsn'), pg_sequence_last_value('@extschema@._snowflake_home_shard')
+    ) >= 0 THEN '@extschema@.snowflake_fence'::regclass::oid::integer END);
 COMMENT ON FUNCTION @extschema@._snowflake_lock IS
     'internal: takes the generator''s lock';
 

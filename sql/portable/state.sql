@@ -77,8 +77,18 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_is_own_fence(fence bigint) RET
 COMMENT ON FUNCTION @extschema@._snowflake_is_own_fence IS
     'internal: whether the lanes of this run know of every ID below a fence';
 
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_stored_fence() RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (SELECT last_value FROM @extschema@.snowflake_fence);
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_stored_fence IS
+    'internal: the fence, read slowly';
+
+-- The quick way gives NULL after setval(..., false) and after RESTART.
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_fence() RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN coalesce(pg_sequence_last_value('@extschema@.snowflake_fence'), 0);
+    RETURN coalesce(pg_sequence_last_value('@extschema@.snowflake_fence'), @extschema@._snowflake_stored_fence());
 COMMENT ON FUNCTION @extschema@._snowflake_fence IS
     'internal: the fence';
 
