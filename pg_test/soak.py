@@ -126,7 +126,8 @@ class Soak:
             server.set_clock(self.offset)
         elif fault == "clock jump":
             # A server takes the clock of its first call on trust, so no restart may see the jump.
-            server.ask("SELECT uuid_v7()" if self.is_native else "SELECT snowflake_nextval()")
+            # The SQL edition also does so after the fence was set.
+            server.ask("SELECT uuid_v7()" if self.is_native else "SELECT snowflake_accept_clock()")
             for offset in (self.offset + 10 * 365 * 86400, self.offset):
                 server.set_clock(offset)
                 time.sleep(2.1)

@@ -101,15 +101,15 @@ def test_draws_that_carry_into_the_next_tick_count_for_nothing(new_server, backg
     ledger.check()
 
 
-@pytest.mark.parametrize("layout", ["twitter", "sonyflake", NARROW])
-def test_steps_of_the_clock_and_crashes(new_server, layout):
+@pytest.mark.parametrize(("layout", "count"), [("twitter", 8), ("sonyflake", 300), (NARROW, 8)])
+def test_steps_of_the_clock_and_crashes(new_server, layout, count):
     server, ledger, rng = new_server(clock=0), Ledger(layout), random.Random(3)
     for mode in ["immediate", "fast", "immediate"]:
-        with ledger.writers(server, 3, f"SELECT snowflake_nextvals(8, '{layout}')"):
-            server.set_clock(rng.uniform(-3600, -1) if layout != "sonyflake" else 0)
+        with ledger.writers(server, 3, f"SELECT snowflake_nextvals({count}, '{layout}')"):
+            server.set_clock(rng.uniform(-3600, -1))
             ledger.await_calls()
         server.stop(mode)
-        server.set_clock(-7200 if layout != "sonyflake" else 0)
+        server.set_clock(-7200)
         server.start()
     ledger.issue(server.connect())
     assert ledger.errors == []
@@ -195,6 +195,24 @@ def test_a_jump_of_years_is_refused_until_it_is_accepted(new_server):
     assert session.findings()["clock"][0] == "critical"
     session.follow(hint)
     assert session.next_id() > first + (86_400_000 << 22)
+
+
+def test_a_jump_that_lasts_for_one_reading_of_the_clock_moves_nothing(db, owner):
+    db.next_id()
+    owner.run("""CREATE TEMP SEQUENCE readings;
+        CREATE OR REPLACE FUNCTION _snowflake_now() RETURNS bigint LANGUAGE sql VOLATILE AS $$
+            SELECT public._snowflake_now_us() / 1000
+                + (nextval('pg_temp.readings') = 0)::int * 10::bigint * 365 * 86400000 $$;
+        ALTER SEQUENCE readings MINVALUE -100""")
+    for call in ["snowflake_nextval('discord')", "snowflake_advance(1)"]:
+        for reading in range(5):
+            # With this, the call has to raise the fence.
+            owner.run("SELECT setval('readings', 1), snowflake_accept_clock()")
+            eventually(lambda: db.value("SELECT last_value < _snowflake_now_us() / 1000 FROM snowflake_fence"))
+            owner.run("SELECT setval('readings', $1, false)", -reading)
+            with suppress(psycopg.errors.ObjectNotInPrerequisiteState):
+                owner.run(f"SELECT {call}")
+            assert db.value("SELECT last_value < _snowflake_now_us() / 1000 + 60000 FROM snowflake_fence")
 
 
 def test_advancing_within_the_open_tick_and_too_far(new_server):

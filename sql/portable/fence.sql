@@ -44,7 +44,7 @@ END;
 COMMENT ON FUNCTION @extschema@._snowflake_close_ticks IS
     'internal: makes every lane open a new tick before its next ID';
 
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_raise_floor(floor_ms bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_raise_floor(floor_ms bigint, fence_ms bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @extschema@._snowflake_close_ticks();
@@ -52,9 +52,8 @@ BEGIN
     FROM unnest(@extschema@._snowflake_ticks()) AS tick_ms, @extschema@._snowflake_lane(tick_ms) AS lane,
         @extschema@._snowflake_last_before(floor_ms, tick_ms) AS spent
     WHERE (pg_sequence_last_value(lane) >= spent) IS NOT TRUE;
-    -- A restore may have put the fence below a lane. One far below the clock would look like a jump.
-    PERFORM @extschema@._snowflake_raise_fence(greatest(floor_ms, @extschema@._snowflake_highest_ms() + 1,
-        @extschema@._snowflake_now()));
+    -- A restore may have put the fence below a lane.
+    PERFORM @extschema@._snowflake_raise_fence(greatest(floor_ms, fence_ms, @extschema@._snowflake_highest_ms() + 1));
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_raise_floor IS
@@ -68,7 +67,8 @@ BEGIN
     IF NOT @extschema@._snowflake_is_own_fence(fence) THEN
         PERFORM @extschema@._snowflake_require(false, '55000'::text, detail, hint)
         FROM @extschema@._snowflake_fence_fault(fence) WHERE detail IS NOT NULL;
-        PERFORM @extschema@._snowflake_raise_floor(fence);
+        -- A fence far below the clock would look like a jump.
+        PERFORM @extschema@._snowflake_raise_floor(fence, @extschema@._snowflake_now());
     END IF;
 END
 $$;

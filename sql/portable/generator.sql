@@ -79,16 +79,16 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_drawn_id(seal bigint, drawn bi
 COMMENT ON FUNCTION @extschema@._snowflake_drawn_id IS
     'internal: the ID of a draw that counts';
 
--- pg_sleep() goes by the clock, so a step back would lengthen it. The common, short wait is counted instead.
+-- pg_sleep() goes by the clock, so a step back would lengthen it. The short waits of the presets are counted instead.
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_wait(ms bigint)
     RETURNS void LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    until CONSTANT timestamptz := clock_timestamp() + interval '1 ms';
+    until CONSTANT timestamptz := clock_timestamp() + ms * interval '1 ms';
 BEGIN
-    IF ms > 1 THEN
+    IF ms > 10 THEN
         PERFORM pg_sleep(ms / 1000.0);
     ELSE
-        FOR attempt IN 1..20000 LOOP
+        FOR attempt IN 1..20000 * ms LOOP
             EXIT WHEN clock_timestamp() >= until;
         END LOOP;
     END IF;
@@ -99,14 +99,17 @@ COMMENT ON FUNCTION @extschema@._snowflake_wait IS
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_cover(start_ms bigint, spec @extschema@._snowflake_spec) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- When IDs run far ahead, a short margin keeps a series of crashes from pushing them further.
+    wanted_ms CONSTANT bigint := greatest(@extschema@._snowflake_now() + 1000, start_ms + 250);
 BEGIN
+    -- What is checked is what is written: the clock may jump between two readings.
     PERFORM @extschema@._snowflake_require(false, '55000'::text, detail, hint)
-    FROM @extschema@._snowflake_jump_fault(@extschema@._snowflake_fence()) WHERE detail IS NOT NULL;
+    FROM @extschema@._snowflake_jump_fault(@extschema@._snowflake_fence(), wanted_ms) WHERE detail IS NOT NULL;
     IF start_ms >= 1::bigint << 43 THEN
         PERFORM @extschema@._snowflake_cannot_issue(0::bigint, 0::bigint, spec);
     END IF;
-    -- When IDs run far ahead, a short margin keeps a series of crashes from pushing them further.
-    PERFORM @extschema@._snowflake_raise_fence(greatest(@extschema@._snowflake_now() + 1000, start_ms + 250));
+    PERFORM @extschema@._snowflake_raise_fence(wanted_ms);
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_cover IS

@@ -31,7 +31,7 @@ BEGIN
     PERFORM @extschema@._snowflake_lock();
     PERFORM @extschema@._snowflake_heed_fence();
     PERFORM @extschema@._snowflake_cover(0::bigint, spec);
-    PERFORM @extschema@._snowflake_raise_floor(id_ms + spec.tick_ms);
+    PERFORM @extschema@._snowflake_raise_floor(id_ms + spec.tick_ms, 0::bigint);
     RAISE SQLSTATE 'SF000';
 EXCEPTION WHEN SQLSTATE 'SF000' THEN
     RETURN;

@@ -45,15 +45,15 @@ COMMENT ON FUNCTION @extschema@._snowflake_fence_fault IS
     'internal: says so if a fence is too far ahead to start from';
 
 -- SQL has no monotonic clock, so only a very long gap tells a jump from an idle spell.
-CREATE OR REPLACE FUNCTION @extschema@._snowflake_jump_fault(own_fence bigint, OUT detail text, OUT hint text)
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_jump_fault(own_fence bigint, at_ms bigint, OUT detail text, OUT hint text)
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('the clock has jumped ahead by %s days', days),
         format('Correct the clock. If it is right now, as %s run: SELECT %s.snowflake_accept_clock();',
             @extschema@._snowflake_admin(), '@extschema@')
-    FROM (SELECT (@extschema@._snowflake_now() - own_fence) / 86400000) AS gap (days) WHERE days >= 400;
+    FROM (SELECT (at_ms - own_fence) / 86400000) AS gap (days) WHERE days >= 400;
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_jump_fault IS
-    'internal: says so if the clock is far past the last ID of this run';
+    'internal: says so if a time is far past the last ID of this run';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_state_fault(OUT detail text, OUT hint text)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -109,7 +109,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_server_checks(OUT check_name t
     ), finding (check_name, status, detail, hint) AS (
         SELECT 'shard', 'critical', * FROM @extschema@._snowflake_shard_fault()
         UNION ALL
-        SELECT 'clock', 'critical', fault.* FROM state, @extschema@._snowflake_jump_fault(@extschema@._snowflake_fence()) AS fault
+        SELECT 'clock', 'critical', fault.* FROM state,
+            @extschema@._snowflake_jump_fault(@extschema@._snowflake_fence(), @extschema@._snowflake_now()) AS fault
         WHERE foreign_fence IS NULL
         UNION ALL
         SELECT 'clock', 'warning', format('the clock is %s behind the time of new IDs', clock_behind_ms / 1000 || ' s'),
