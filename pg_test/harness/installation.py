@@ -29,8 +29,8 @@ class Installation:
         return cls(os.environ["PG_CONFIG"], scratch)
 
     @classmethod
-    def of_version(cls, major: int, scratch: Path) -> "Installation":
-        return cls(run([REPOSITORY / "scripts/find-postgres", major]), scratch)
+    def of_version(cls, major: int, scratch: Path, with_extension: bool = True) -> "Installation":
+        return cls(run([REPOSITORY / "scripts/find-postgres", major]), scratch, with_extension)
 
     def _relocate(self) -> None:
         """PostgreSQL finds its files relative to its programs, so copied programs use the links beside them."""

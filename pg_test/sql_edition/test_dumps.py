@@ -3,7 +3,7 @@ import pytest
 from harness import manual, sql_edition
 from harness.installation import Installation
 from harness.ledger import Ledger
-from harness.system import REPOSITORY, as_server_user, private_file, private_folder, run
+from harness.system import as_server_user, private_file, private_folder, run
 
 PAGE = "docs/sql-edition.md"
 TABLES = """
@@ -41,14 +41,12 @@ def test_a_copy_refuses_until_it_has_a_shard_even_within_the_open_tick(new_serve
 
 
 def test_after_pg_upgrade_it_refuses_and_then_goes_on_above_with_a_slow_clock(new_server, scratch):
-    def of_version(major):
-        return Installation(run([REPOSITORY / "scripts/find-postgres", major]), scratch, with_extension=False)
-
-    old, ledger = new_server(installed=of_version(15)), Ledger()
+    from_15, to_18 = (Installation.of_version(major, scratch, with_extension=False) for major in (15, 18))
+    old, ledger = new_server(installed=from_15), Ledger()
     insert = "INSERT INTO orders DEFAULT VALUES RETURNING id"
     old.psql(TABLES, user=sql_edition.OWNER)
     ledger.record(old.connect(), insert)
-    new = new_server(installed=of_version(18), clock=-3600, start=False).upgrade_from(old).start()
+    new = new_server(installed=to_18, clock=-3600, start=False).upgrade_from(old).start()
     session = new.connect(user=sql_edition.OWNER)
     assert "pg_upgrade" in session.fails("55000", insert).message_hint
     session.run("SELECT snowflake_set_shard(1)")
