@@ -116,6 +116,14 @@ def test_steps_of_the_clock_and_crashes(new_server, layout, count):
     ledger.check()
 
 
+def test_a_wait_for_sonyflakes_tick_ends_though_the_clock_stands(new_server):
+    session, ledger = new_server(clock=FROZEN).connect(), Ledger("sonyflake")
+    # 256 to a tick, and ticks are waited for from 500 ms ahead on.
+    ledger.issue(session, 52 * 256)
+    ledger.check()
+    assert session.value("SELECT snowflake_time($1, 'sonyflake') > now() + interval '500 ms'", ledger.ids()[-1])
+
+
 @pytest.mark.parametrize("commits", [True, False])
 def test_the_fence_reaches_the_disk(new_server, installation, commits):
     server, ledger = new_server(clock=FROZEN, config={"wal_writer_delay": "10s"}), Ledger()
