@@ -19,7 +19,11 @@ SETTLE = "VACUUM FREEZE"
 
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("both_editions") and "edition" in metafunc.fixturenames:
-        metafunc.parametrize("edition", ["native", pytest.param("sql", marks=pytest.mark.as_sql_edition)])
+        marks = [pytest.mark.as_sql_edition]
+        # Both editions share the migration's code, whose tests are the slowest.
+        if metafunc.definition.path.parent.name == "migration":
+            marks.append(pytest.mark.full)
+        metafunc.parametrize("edition", ["native", pytest.param("sql", marks=marks)])
 
 
 def pytest_collection_modifyitems(items):

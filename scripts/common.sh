@@ -5,6 +5,11 @@ set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# Each earlier release, with its commit.
+# shellcheck disable=SC2034
+declare -A releases=([0.1.0]=4425188 [0.2.0]=960dc1c [0.3.0]=ab241b2)
+profile=${BUILD_PROFILE:-release}
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 fail() {
@@ -79,8 +84,9 @@ compile_library() {
         {
             "$1" --version --includedir-server
             rustc --version
-            echo "${4:-}"
+            echo "$profile ${4:-}"
             printenv | grep -E '^(RUSTFLAGS|CARGO_PROFILE_|CARGO_BUILD_RUSTFLAGS)' | sort || true
+            cat .cargo/config.toml
             cd "$2"
             find . -path ./target -prune -o -path ./src/core/tests -prune -o \
                 \( -name '*.rs' -o -name 'Cargo.*' \) -print0 | sort -z | xargs -0 sha256sum
@@ -88,9 +94,9 @@ compile_library() {
     )
     [ -e "$3/snowflake_id.so" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$digest" ] && return
     # Or cargo would take another source tree's library for this one's.
-    rm -f target/release/deps/libsnowflake_id.so
-    scripts/with-postgres "$1" cargo build --locked --release --manifest-path "$2/Cargo.toml" --target-dir target \
+    rm -f "target/$profile/deps/libsnowflake_id.so"
+    scripts/with-postgres "$1" cargo build --locked --profile "$profile" --manifest-path "$2/Cargo.toml" --target-dir target \
         --no-default-features --features "pg$(major_of "$1") ${4:-}" >&2
-    install -D -m 755 target/release/libsnowflake_id.so "$3/snowflake_id.so"
+    install -D -m 755 "target/$profile/libsnowflake_id.so" "$3/snowflake_id.so"
     echo "$digest" >"$stamp"
 }

@@ -16,6 +16,7 @@
 \ir common/health/partitions.sql
 \ir common/partitions/bounds.sql
 \ir common/partitions/layouts.sql
+\ir common/partitions/rights.sql
 \ir common/partitions/create.sql
 \ir common/partitions/late_keys.sql
 \ir common/partitions/drop.sql
@@ -51,7 +52,5 @@
 \ir common/online/foreign_keys.sql
 \ir common/online/cut_over.sql
 \ir common/online/clean_up.sql
-\ir common/online/former.sql
 \ir common/online/subscribers.sql
 \ir common/online/plan.sql
-\ir common/retired.sql

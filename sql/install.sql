@@ -2,6 +2,7 @@
 
 \ir preamble.sql
 \ir native/library.sql
+\ir native/support.sql
 \ir native/layout.sql
 \ir native/layout_casts.sql
 \ir native/issuing.sql
@@ -9,10 +10,12 @@
 \ir native/decoding.sql
 \ir native/uuid.sql
 \ir native/ulid.sql
+\ir native/ulid_casts.sql
 \ir native/ulid_operators.sql
 \ir native/shard_operators.sql
 \ir native/time_range.sql
 \ir native/operating.sql
+\ir native/routines.sql
 \ir native/edition.sql
 \ir common.sql
 \ir native/shared_shard.sql

@@ -1,6 +1,10 @@
 -- The SQL edition's files, in order. portable/script.sql and portable/pg_tle.sql each put a frame around them.
+-- They run again in an upgrade. @former@ is then the version that was installed, and otherwise empty.
 
 \ir portable/guard.sql
+\ir upgrades/in_flight.sql
+\ir upgrades/portable_0.2.0_start.sql
+\ir upgrades/former_routines.sql
 \ir portable/layout.sql
 \ir portable/decoding.sql
 \ir portable/uuid.sql
@@ -27,4 +31,5 @@
 \ir portable/paths.sql
 \ir common/internal_rights.sql
 \ir common/comments.sql
-\ir portable/upgrade.sql
+\ir upgrades/portable_0.2.0_end.sql
+\ir upgrades/partitions.sql

@@ -10,10 +10,10 @@ from harness.installation import Installation
 from harness.server import Server
 from harness.system import scratch_folder
 
-from . import calls, charts, inserts, memory, released, rows, sql_edition, time_queries
+from . import calls, charts, inserts, memory, rows, sql_edition, time_queries
 from .measure import DURABLE, Row, compared, interleave, median_ratio, medians, print_table, progress
 
-PARTS = ["calls", "rows", "inserts", "released", "memory", "time-queries", "sql-edition"]
+PARTS = ["calls", "rows", "inserts", "memory", "time-queries", "sql-edition"]
 PLAIN = "snowflake_nextval()"
 SNOWFLAKE_RIVALS = ["nextval()", "nextval(), CACHE 1000", "pgEdge snowflake", "PL/pgSQL function"]
 UUID_RIVALS = ["uuidv7()", "pg_uuidv7", "gen_random_uuid()"]
@@ -105,7 +105,6 @@ def main() -> None:
         parts: dict[str, Callable[[], Iterator[Row]]] = {
             "calls": lambda: call_rows(server, leased),
             "rows": lambda: rows.rows(server),
-            "released": lambda: released.rows(installation),
             "inserts": lambda: insert_rows(server),
             "memory": lambda: memory_rows(server),
             "time-queries": lambda: time_queries.rows(server),

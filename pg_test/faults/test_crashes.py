@@ -68,6 +68,7 @@ def test_ticks_borrowed_just_before_a_crash_are_not_reused(new_server, backgroun
 
 
 @pytest.mark.parametrize("policy", ["continue", "wait", "error"])
+@pytest.mark.full
 def test_twenty_quick_restarts_do_not_ratchet_time(new_server, policy):
     server = new_server(clock_policy=policy)
     ledger = Ledger()

@@ -1,5 +1,7 @@
 """The runbook of docs/operations.md for a switch by logical replication."""
 
+import pytest
+
 from harness import manual
 from harness.installation import Installation
 from harness.ledger import Ledger
@@ -8,6 +10,7 @@ from harness.system import eventually
 INSERT = "INSERT INTO orders SELECT FROM generate_series(1, 20) RETURNING id"
 
 
+@pytest.mark.full
 def test_from_15_to_18_with_the_same_shard_and_a_slow_clock(new_server, scratch):
     old = new_server(installed=Installation.of_version(15, scratch), config={"wal_level": "logical"})
     new = new_server(installed=Installation.of_version(18, scratch), clock=-60)

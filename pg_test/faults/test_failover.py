@@ -1,3 +1,5 @@
+import pytest
+
 from harness.installation import Installation
 from harness.ledger import Ledger
 from harness.system import eventually, private_file, private_folder
@@ -60,6 +62,7 @@ def test_point_in_time_recovery_with_a_slow_clock(new_server, scratch):
     ledger.check()
 
 
+@pytest.mark.full
 def test_pg_upgrade_from_15_to_18(new_server, scratch):
     old = new_server(installed=Installation.of_version(15, scratch))
     new = new_server(installed=Installation.of_version(18, scratch), clock=-HOUR, start=False)

@@ -62,7 +62,7 @@ def make_it_wait(kind, new_server, new_etcd):
     return server, "SELECT snowflake_nextval()", "SnowflakeIdLease"
 
 
-@pytest.mark.parametrize("kind", ["tick", "clock", "fence", "lease"])
+@pytest.mark.parametrize("kind", ["tick", "clock", "fence", pytest.param("lease", marks=pytest.mark.full)])
 def test_a_timeout_a_cancel_and_a_fast_shutdown_interrupt_every_wait(background, new_server, new_etcd, kind):
     server, statement, event = make_it_wait(kind, new_server, new_etcd)
     session, admin = server.connect(), server.connect()
@@ -104,6 +104,7 @@ def test_a_layout_warns_for_five_years_and_then_fails(new_server):
 
 
 @pytest.mark.parametrize("preload", ["", "snowflake_id"])
+@pytest.mark.full
 def test_500_connections_and_reused_slots_keep_the_totals(new_server, preload):
     server = new_server(config={"max_connections": 510, "shared_preload_libraries": preload})
     watcher, ledger = server.connect(), Ledger()

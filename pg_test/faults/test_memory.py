@@ -28,6 +28,7 @@ def leave_spare(pid, spare_bytes):
 
 
 @pytest.mark.parametrize(("encoding", "character"), [("UTF8", "'x'"), ("SQL_ASCII", r"E'\xff'")])
+@pytest.mark.full
 def test_huge_input_in_a_backend_short_of_memory(new_server, encoding, character):
     server = new_server()
     admin = server.new_database("app", f"ENCODING {encoding} TEMPLATE template0")

@@ -69,6 +69,7 @@ def test_a_restored_backup_refuses_until_it_has_an_entry(on_host):
     assert session.value("SELECT snowflake_shard(snowflake_nextval())") == 1000
 
 
+@pytest.mark.full
 def test_pg_createsubscriber_and_then_two_way_replication(on_host, scratch):
     options = {"installed": Installation.of_version(18, scratch), "config": LOGICAL}
     first = on_host("db1", **options)
@@ -134,6 +135,7 @@ def test_no_shard_of_the_map_is_for_backfills_and_each_must_fit(new_server):
     assert "shard_map" in session.fails("22003", "SELECT snowflake_nextval('js53')").message_hint
 
 
+@pytest.mark.full
 def test_with_leases_a_copy_of_the_same_name_is_refused(new_server, new_etcd):
     options = {"shard_id": None, "shard_map": "a=7", "etcd_endpoints": new_etcd().endpoints}
     origin, copy = (new_server(config={"cluster_name": "a"}, **options) for _ in range(2))

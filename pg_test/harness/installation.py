@@ -5,7 +5,7 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
-from .system import REPOSITORY, as_server_user, private_folder, run
+from .system import BUILDS, REPOSITORY, as_server_user, private_folder, run
 
 CONDA_PREFIXES = Path(f"/var/tmp/snowflake_id-{os.getuid()}")
 
@@ -20,7 +20,7 @@ class Installation:
         if not self.bin.is_relative_to(CONDA_PREFIXES):
             self._relocate()
         if with_extension:
-            self.install(REPOSITORY / f"target/pg{self.major}")
+            self.install()
         self._template: Path | None = None
 
     @classmethod
@@ -44,8 +44,9 @@ class Installation:
         self.bin, self.lib, self.share = moved
         run(["chmod", "-R", "a+rX", self.scratch])
 
-    def install(self, built: Path) -> None:
-        """Replaces the extension's files, as a package manager would."""
+    def install(self, built: Path | None = None) -> None:
+        """Replaces the extension's files, as a package manager would: by default with this checkout's."""
+        built = built or BUILDS / f"pg{self.major}"
         for script in (self.share / "extension").glob("snowflake_id--*"):
             if not (built / script.name).exists():
                 script.unlink(missing_ok=True)

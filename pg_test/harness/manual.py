@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from .server import Server
-from .system import REPOSITORY
+from .system import REPOSITORY, run
 
 _BLOCK = re.compile(r"(?:<!-- (?P<name>[\w-]+) -->\n *)?```(?P<language>\w+)\n(?P<code>.*?)```", re.S)
 
@@ -28,6 +28,11 @@ def blocks(page: str) -> list[Block]:
 def named(page: str, name: str) -> str:
     (code,) = [block.code for block in blocks(page) if block.name == name]
     return code
+
+
+def without_inner_grants(dump: str) -> str:
+    """The changelog's step for a dump that was made after a grant on all functions."""
+    return run(["sh", "-c", named("CHANGELOG.md", "inner-grants").replace("old.sql >new.sql", "")], input=dump)
 
 
 def sql_of(page: str) -> str:

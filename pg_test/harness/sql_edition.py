@@ -4,14 +4,19 @@ from functools import cache
 
 from .server import Server
 from .session import Session
-from .system import REPOSITORY, run
+from .system import RELEASED, REPOSITORY, run
 
 OWNER = "plain_owner"
 
 
 @cache
-def script() -> str:
-    return run([REPOSITORY / "scripts/join-sql", "portable"])
+def script(form: str = "portable") -> str:
+    return run([REPOSITORY / "scripts/join-sql", form])
+
+
+@cache
+def released_script(version: str, form: str = "portable") -> str:
+    return run([RELEASED / version / "source/scripts/join-sql", form])
 
 
 def hand_over(server: Server, database: str) -> Session:

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,10 @@ T = TypeVar("T")
 Command = Sequence[str | Path | int]
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+VERSION = tomllib.loads((REPOSITORY / "Cargo.toml").read_text())["workspace"]["package"]["version"]
+RELEASES = ["0.1.0", "0.2.0", "0.3.0"]
+RELEASED = REPOSITORY / "target/released"
+BUILDS = REPOSITORY / "target" / os.environ.get("BUILD_PROFILE", "release")
 # PostgreSQL refuses to run as root.
 SERVER_USER = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
 

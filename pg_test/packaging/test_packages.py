@@ -11,10 +11,10 @@ import pytest
 
 from harness import manual
 from harness.installation import Installation
-from harness.system import REPOSITORY, private_folder, run
+from harness.system import RELEASES, REPOSITORY, VERSION, private_folder, run
 
-SCRIPTS = {f"snowflake_id--{versions}.sql" for versions in ["0.1.0", "0.2.0", "0.3.0", "0.1.0--0.2.0", "0.2.0--0.3.0"]}
-FILES = {"snowflake_id.so", "snowflake_id.control", *SCRIPTS}
+SCRIPTS = {f"snowflake_id--{it}.sql" for it in [VERSION, *(f"{release}--{VERSION}" for release in RELEASES)]}
+FILES = {"snowflake_id.so", "snowflake_id.control", *SCRIPTS, *(f"snowflake_id--{it}.control" for it in RELEASES)}
 
 
 def make(*arguments):
@@ -76,7 +76,7 @@ def test_postgresql_18_loads_the_extension_from_the_image(scratch, new_server):
     archive, folder = REPOSITORY / make("image", "PG=18", "PG_CONFIG=").splitlines()[-1], private_folder(scratch)
     (folder / "oci").mkdir()
     run(["tar", "-xf", archive, "-C", folder / "oci"])
-    run(["umoci", "raw", "unpack", "--rootless", "--image", f"{folder}/oci:0.3.0", folder / "image"])
+    run(["umoci", "raw", "unpack", "--rootless", "--image", f"{folder}/oci:{VERSION}", folder / "image"])
     (folder / "image").chmod(0o755)
     assert {file.name for file in (folder / "image/share/extension").iterdir()} == FILES - {"snowflake_id.so"}
     # As CloudNativePG sets them, but ahead of the server's own folders, where other tests put the extension.
@@ -112,7 +112,10 @@ def test_make_install_and_uninstall_with_destdir(tmp_path):
         return {file.name for file in tmp_path.rglob("*") if file.is_file()}
 
     make("install", f"DESTDIR={tmp_path}/a b")
-    assert installed() >= FILES
+    (control,) = tmp_path.rglob("snowflake_id.control")
+    control.with_name("snowflake_id--0.2.0.sql").touch()
+    make("install", f"DESTDIR={tmp_path}/a b")
+    assert installed() == FILES
     make("uninstall", f"DESTDIR={tmp_path}/a b")
     assert installed() == set()
 

@@ -3,7 +3,7 @@ import pytest
 from harness import manual, sql_edition
 from harness.installation import Installation
 from harness.ledger import Ledger
-from harness.system import as_server_user, private_file, private_folder, run
+from harness.system import VERSION, as_server_user, private_file, private_folder, run
 
 PAGE = "docs/sql-edition.md"
 TABLES = """
@@ -17,7 +17,7 @@ TABLES = """
 def follow(server, name, **environment):
     """Runs a block of the manual as the plain owner."""
     folder = private_folder(server.installation.scratch)
-    private_file(folder / "snowflake_id-0.3.0.sql", sql_edition.script())
+    private_file(folder / f"snowflake_id-{VERSION}.sql", sql_edition.script())
     path = f"{server.installation.bin}:/usr/bin:/bin"
     script = f"cd {folder}\n{manual.named(PAGE, name)}"
     run(["bash", "-euo", "pipefail", "-c", script], **as_server_user(PATH=path, **environment))
@@ -52,6 +52,7 @@ def test_a_restored_dump_refuses_on_a_server_from_the_same_image(new_server):
     assert "is a copy" in second.connect().fails("55000", "SELECT snowflake_nextval()").message_primary
 
 
+@pytest.mark.full
 def test_after_pg_upgrade_it_refuses_and_then_goes_on_above_with_a_slow_clock(new_server, scratch):
     from_15, to_18 = (Installation.of_version(major, scratch, with_extension=False) for major in (15, 18))
     old, ledger = new_server(installed=from_15), Ledger()

@@ -152,10 +152,11 @@ def test_what_supabases_linter_looks_for(db):
     assert db.column(views) == [["security_invoker=on"]] * 3
     definers = f"SELECT proname {ours} AND prosecdef AND has_function_privilege('public', oid, 'EXECUTE') ORDER BY 1"
     names = ["has_yet_to_pass", "next", "next_twitter", "server_checks", "spec_of", "status"]
-    assert db.column(definers) == [f"_snowflake_{it}" for it in names]
+    assert db.column(definers) == [*(f"_snowflake_{it}" for it in names), "snowflake_make_shard", "uuid_v7"]
     # A parsed body looks up no name, so only these could be misled by a search path.
     unparsed = f"SELECT proname {ours} AND proconfig IS NULL AND prosqlbody IS NULL AND prokind = 'f' ORDER BY 1"
-    assert db.column(unparsed) == [f"_snowflake_{it}" for it in ["flush_by_commit", "next", "next_twitter", "spec_of"]]
+    names = ["flush_by_commit", "next", "next_twitter", "spec_of"]
+    assert db.column(unparsed) == [*(f"_snowflake_{it}" for it in names), "uuid_v7"]
 
 
 def test_no_search_path_keeps_the_generator_from_being_inlined(db):

@@ -1,6 +1,6 @@
 -- Every object of the extension, with all that a program may depend on. It reads alike on 15 to 18.
 SELECT concat_ws(' ', it.type, CASE WHEN p.oid IS NULL THEN it.identity END,
-    p.proname || '(' || pg_get_function_arguments(p.oid) || ') -> ' || pg_get_function_result(p.oid),
+    p.proname || '(' || pg_get_function_arguments(p.oid) || ')' || coalesce(' -> ' || pg_get_function_result(p.oid), ''),
     CASE provolatile WHEN 'i' THEN 'immutable' WHEN 's' THEN 'stable' WHEN 'v' THEN 'volatile' END,
     CASE WHEN proisstrict THEN 'strict' END,
     CASE proparallel WHEN 's' THEN 'safe' WHEN 'r' THEN 'restricted' WHEN 'u' THEN 'unsafe' END,

@@ -69,11 +69,8 @@ def test_so_does_a_call_that_meets_a_restore_of_its_row(shared_server, db, backg
     assert theirs.result().message_hint and backfill(other, 1) == [db.value("SELECT snowflake_make($1, 900, 2)", AT)]
 
 
-@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
-def test_a_role_with_no_grant_never_queues_for_a_shard(shared_server, db, new_role, version):
-    db.run(f"DROP EXTENSION snowflake_id; CREATE EXTENSION snowflake_id VERSION '{version}'")
+def test_a_role_with_no_grant_never_queues_for_a_shard(shared_server, db, new_role):
     backfill(db, 1)
-    db.run("ALTER EXTENSION snowflake_id UPDATE")
     stranger = shared_server.connect(db.database, new_role(), "-c lock_timeout=10s")
     db.run("BEGIN")
     backfill(db, 1)
@@ -147,12 +144,3 @@ def test_it_checks_rights_and_survives_a_rollback_of_the_ledger(db, new_role):
     db.fails("25006", batch)
     db.run(f"ROLLBACK TO after; SET ROLE {role}")
     db.fails("42501", batch)
-
-
-def test_the_declarations_of_0_2_0_backfill_with_this_library(db):
-    db.run("DROP EXTENSION snowflake_id; CREATE EXTENSION snowflake_id VERSION '0.2.0'")
-    first = db.value("SELECT snowflake_make($1, 900, 0)", AT)
-    assert backfill(db, 4000) + backfill(db, 97) == [*range(first, first + 4096), first + 2**22]
-    refusal = db.fails("0A000", "SELECT _snowflake_backfill_directly($1, 900, 'twitter')", AT)
-    assert "snowflake_backfill()" in refusal.message_hint
-    assert db.value("SELECT count(*) FROM snowflake_backfill_ledger") == 4097

@@ -61,6 +61,7 @@ def test_catching_up_also_fences_keys_that_the_clock_has_passed(new_server):
     assert server.connect().next_id() > key
 
 
+@pytest.mark.full
 def test_keys_being_issued_raise_no_alarm(new_server):
     server, ledger = new_server(), Ledger("sonyflake")
     session = server.connect()

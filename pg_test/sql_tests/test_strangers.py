@@ -109,6 +109,7 @@ def test_a_role_without_rights_runs_nothing_waits_for_nothing_and_learns_nothing
     assert db.value("SELECT is_called FROM probe.trips") is False
 
 
+@pytest.mark.full
 def test_no_function_runs_text_even_for_an_owner_inside_an_entry(db, stranger):
     role = stranger.value("SELECT current_user")
     db.run(f"GRANT CREATE ON SCHEMA public TO {role}")
@@ -127,12 +128,6 @@ def test_no_function_runs_text_even_for_an_owner_inside_an_entry(db, stranger):
 def test_an_inner_function_runs_only_for_an_entry(db, stranger):
     error = stranger.fails("42501", "SELECT _snowflake_name('secret_counted'::regclass)")
     assert "internal" in error.message_primary and error.message_hint
-
-
-def test_a_retired_function_is_inert_and_says_what_to_do(db, stranger):
-    error = stranger.fails("0A000", "SELECT _snowflake_ask('SELECT probe.trip()')")
-    assert "make the plan again" in error.message_hint
-    assert db.value("SELECT is_called FROM probe.trips") is False
 
 
 def test_a_monitoring_role_sees_every_table_and_others_are_told_that_they_do_not(db, stranger):

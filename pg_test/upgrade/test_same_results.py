@@ -46,7 +46,7 @@ def test_parsers_printers_and_scrambling(released, new_server):
     server = new_server(installed=released)
     server.psql(OUTCOME)
     before = server.connect().column(query, *columns)
-    released.upgrade()
+    released.install()
     server.psql("ALTER EXTENSION snowflake_id UPDATE")
     after = server.connect().column(query, *columns)
     assert [(case, old, new) for case, old, new in zip(inputs, before, after, strict=True) if old != new][:5] == []

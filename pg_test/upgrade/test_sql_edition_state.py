@@ -5,7 +5,7 @@ import pytest
 from harness import sql_edition
 from harness.ledger import Ledger
 from harness.sql_edition import OWNER
-from harness.system import REPOSITORY, eventually, run
+from harness.system import eventually
 
 LAYOUTS = ["twitter", "discord", "sonyflake"]
 
@@ -13,8 +13,7 @@ LAYOUTS = ["twitter", "discord", "sonyflake"]
 @pytest.fixture
 def old(new_server):
     server = new_server(clock=0, start=False).start()
-    script = run([REPOSITORY / "target/released/0.2.0/source/scripts/join-sql", "portable"])
-    sql_edition.install(server, shard=7, source=script)
+    sql_edition.install(server, shard=7, source=sql_edition.released_script("0.2.0"))
     return server
 
 

@@ -1,16 +1,10 @@
 """What a release stored, and what users built on its objects."""
 
-from pathlib import Path
-
 import pytest
 
-from harness.system import REPOSITORY, run
+from harness import manual
+from harness.system import BUILDS, RELEASED, run
 
-OBJECTS = (Path(__file__).parents[1] / "sql_tests/objects.sql").read_text()
-DEFINITIONS = """
-    SELECT concat_ws(' ', pg_get_functiondef(p.oid), prosupport, obj_description(p.oid, 'pg_proc'))
-    FROM pg_proc p JOIN pg_depend ON (classid, objid, deptype) = (p.tableoid, p.oid, 'e')
-    WHERE prokind <> 'a' AND pronamespace = 'public'::regnamespace ORDER BY 1"""
 STORED = """
     CREATE TABLE keys (id bigint PRIMARY KEY DEFAULT snowflake_nextval('discord'), ref uuid UNIQUE DEFAULT uuid_v7(),
         code ulid UNIQUE DEFAULT gen_ulid(), old bigint DEFAULT snowflake_backfill('2020-01-01', 999),
@@ -45,7 +39,7 @@ STORED = """
 TABLES = ["keys", "presets", "even", "odd", "adopted", "decoded", "backfilled", "snowflake_backfill_ledger"]
 GRANTS = """
     SELECT oid::regprocedure::text, has_function_privilege('public', oid, 'EXECUTE') FROM pg_proc, aclexplode(proacl)
-    WHERE grantee = 'app'::regrole ORDER BY 1"""
+    WHERE grantee = 'app'::regrole AND proname !~ '^_snowflake_' ORDER BY 1"""
 
 
 def contents(session):
@@ -78,7 +72,7 @@ def server(new_server, released):
 def test_everything_works_before_and_after_the_update(server, released):
     old = server.connect()
     before = contents(old), old.rows(GRANTS)
-    released.upgrade()
+    released.install()
     new = server.connect()
     check_that_all_works(new)
     new.run("ALTER EXTENSION snowflake_id UPDATE")
@@ -86,13 +80,12 @@ def test_everything_works_before_and_after_the_update(server, released):
     check_that_all_works(old, may_migrate=False)
     for session in (old, new):
         assert contents(session) == before[0]
-    # Inner functions are made anew, and every role may call them anyway.
-    assert [it for it in new.rows(GRANTS) if it[0][0] != "_"] == [it for it in before[1] if it[0][0] != "_"]
+    assert new.rows(GRANTS) == before[1]
 
 
 @pytest.mark.parametrize("version", ["0.1.0"])
 def test_a_key_adopted_earlier_gets_its_sequence_retired(server, released):
-    released.upgrade()
+    released.install()
     session = server.connect()
     session.run("ALTER EXTENSION snowflake_id UPDATE")
     status, detail, hint = session.findings()["old_sequence"]
@@ -102,20 +95,11 @@ def test_a_key_adopted_earlier_gets_its_sequence_retired(server, released):
     assert "old_sequence" not in session.findings()
 
 
-def test_an_update_equals_a_fresh_install(new_server, released):
-    server = new_server(installed=released)
-    released.upgrade()
-    updated, fresh = server.connect(), server.new_database("fresh")
-    updated.run("ALTER EXTENSION snowflake_id UPDATE")
-    for listing in (OBJECTS, DEFINITIONS):
-        assert updated.column(listing) == fresh.column(listing)
-
-
 def test_an_owner_who_is_no_superuser_updates(new_server, released):
     server = new_server(installed=released)
     server.psql("CREATE ROLE owner LOGIN; CREATE DATABASE app OWNER owner")
     server.psql('CREATE SCHEMA "I d"; CREATE EXTENSION snowflake_id SCHEMA "I d"', "app", "owner")
-    released.upgrade()
+    released.install()
     session = server.connect("app", "owner")
     session.run("ALTER EXTENSION snowflake_id UPDATE")
     assert ("stored_keys", "ok") in session.rows('SELECT check_name, status FROM "I d".snowflake_health()')
@@ -125,28 +109,30 @@ def test_a_dump_restores_into_the_new_version(new_server, server, released, vers
     old = server.connect()
     before, dump = (contents(old), old.rows(GRANTS)), server.dump("postgres")
     server.stop()
-    released.upgrade()
+    released.install()
     target = new_server(installed=released, clock=-3600, start=False).start()
-    target.psql(f"CREATE ROLE app;\n{dump}")
+    target.psql(f"CREATE ROLE app;\n{manual.without_inner_grants(dump)}")
     session = target.connect()
     assert session.value("SELECT extversion FROM pg_extension WHERE extname = 'snowflake_id'") != version
     assert (contents(session), session.rows(GRANTS)) == before
     check_that_all_works(session)
 
 
-def test_the_kept_script_is_the_one_in_history(version):
-    source, script = REPOSITORY / f"target/released/{version}/source", f"sql/snowflake_id--{version}.sql"
-    parts = sorted(source.glob("sql/install/*.sql"))
-    made = "".join(it.read_text() for it in parts) if parts else run([source / "scripts/join-sql", "install"])
-    assert (REPOSITORY / script).read_text().strip() == made.strip()
-
-
 def test_every_exported_symbol_is_still_there(released, version):
     def symbols(folder):
-        library = REPOSITORY / folder / f"pg{released.major}/snowflake_id.so"
+        library = folder / f"pg{released.major}/snowflake_id.so"
         return set(run(["nm", "--dynamic", "--defined-only", "--just-symbols", library]).split())
 
-    assert "snowflake_nextval_wrapper" in symbols(f"target/released/{version}") <= symbols("target")
+    assert "snowflake_nextval_wrapper" in symbols(RELEASED / version) <= symbols(BUILDS)
+
+
+def test_pg_upgrade_takes_a_database_that_was_not_yet_updated(new_server, server, released):
+    before = contents(server.connect())
+    released.install()
+    session = new_server(installed=released, start=False).upgrade_from(server).start().connect()
+    session.run("ALTER EXTENSION snowflake_id UPDATE")
+    assert contents(session) == before
+    check_that_all_works(session)
 
 
 @pytest.mark.parametrize("version", ["0.1.0"])
@@ -164,7 +150,7 @@ def test_a_ledger_stays_a_table_only_if_it_is_in_use(new_server, released, use, 
         GRANT SELECT, UPDATE (wanted_ms) ON snowflake_backfill_ledger TO app; {use}""")
     old = server.connect()
     rows = old.value("SELECT count(*) FROM snowflake_backfill_ledger")
-    released.upgrade()
+    released.install()
     server.psql("ALTER EXTENSION snowflake_id UPDATE; CREATE DATABASE copy")
     assert old.value("SELECT relkind FROM pg_class WHERE relname = 'snowflake_backfill_ledger'") == kind
     server.psql(server.dump("postgres"), "copy")

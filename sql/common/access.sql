@@ -1,7 +1,7 @@
 -- common/ is what both editions share: health, partitions and migration. This file says who may call
 -- it, and helpers.sql, locks.sql and keys.sql serve all three. The build expands these short forms:
 --
---   api.x     a name that users, or their saved plans, call
+--   api.x     a name that users call
 --   our.x     the internal _snowflake_x
 --   latest.x  our.x, over what is committed now, even under REPEATABLE READ
 --   @entry@   marks a function that anyone may call. It checks its caller before it names or locks anything.
@@ -76,16 +76,16 @@ CREATE OR REPLACE FUNCTION our.role_sql(role oid) RETURNS text
     SELECT CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END;
 $$;
 
--- Statements that take from a new table what default privileges gave it beyond those of its model.
-CREATE OR REPLACE FUNCTION our.excess_rights_sql(made regclass, model regclass) RETURNS SETOF text
+-- The rights that a table gives beyond those of its model, each with the statement that takes it away.
+CREATE OR REPLACE FUNCTION our.excess_rights(made regclass, model regclass) RETURNS TABLE (role oid, privilege text, sql text)
     LANGUAGE sql STABLE STRICT @inner@ AS $$
     WITH rights AS (
         -- No list of privileges stands for all of them, for the owner alone.
         SELECT oid AS relation, item.* FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))) AS item
         WHERE oid IN (made, model)
     )
-    SELECT format('REVOKE %s%s ON %s FROM %s', CASE WHEN may_pass_on IS NOT NULL THEN 'GRANT OPTION FOR ' END,
-        given.privilege_type, made, our.role_sql(given.grantee))
+    SELECT given.grantee, given.privilege_type, format('REVOKE %s%s ON %s FROM %s CASCADE',
+        CASE WHEN may_pass_on IS NOT NULL THEN 'GRANT OPTION FOR ' END, given.privilege_type, made, our.role_sql(given.grantee))
     FROM rights given, LATERAL (
         SELECT bool_or(is_grantable) FROM rights
         WHERE (relation, privilege_type) = (model, given.privilege_type) AND grantee IN (given.grantee, 0)

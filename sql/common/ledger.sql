@@ -21,11 +21,11 @@ $$;
 
 DO $$
 BEGIN
-    -- A stranger's table of that name does not count, and so fails the script.
+    -- A stranger's relation of that name does not count, and so fails the script.
     IF EXISTS (
         SELECT FROM pg_class ledger, pg_class fence
         WHERE ledger.oid = to_regclass('api.snowflake_backfill_ledger') AND fence.oid = to_regclass('api.snowflake_fence')
-            AND ledger.relkind = 'r' AND pg_has_role(ledger.relowner, fence.relowner, 'MEMBER'))
+            AND (ledger.relkind = 'r' OR ledger.relnatts = 7) AND pg_has_role(ledger.relowner, fence.relowner, 'MEMBER'))
     THEN
         RETURN;
     END IF;

@@ -141,11 +141,11 @@ CREATE OR REPLACE FUNCTION our.limit_lock_waits(longest interval) RETURNS void
     SELECT set_config('lock_timeout', greatest(ceil(extract(epoch FROM longest) * 1000), 1)::text, true);
 $$;
 
--- Takes the locks for reading these tables. One by one, they could deadlock with a TRUNCATE of the same tables.
-CREATE OR REPLACE FUNCTION our.lock_for_reading(tables oid[]) RETURNS void
+-- Takes these locks and keeps them. One by one, they could deadlock with a session that takes them in another order.
+CREATE OR REPLACE FUNCTION our.lock_together(tables oid[], mode text) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT @inner@ AS $$
 DECLARE
-    attempt our.attempt := our.first_attempt('ACCESS SHARE'::text, interval '400 ms');
+    attempt our.attempt := our.first_attempt(mode, interval '400 ms');
 BEGIN
     LOOP
         BEGIN

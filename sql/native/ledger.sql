@@ -79,7 +79,7 @@ BEGIN
         (shard_id, tick_ms, capacity, wanted_ms, (time_ms - wanted_ms)) WHERE time_ms > wanted_ms;
     COMMENT ON TABLE api.snowflake_backfill_ledger IS 'every ID that snowflake_backfill() has given out';
     GRANT SELECT, INSERT, DELETE, TRUNCATE ON api.snowflake_backfill_ledger TO pg_database_owner WITH GRANT OPTION;
-    FOR statement IN SELECT our.excess_rights_sql(to_regclass('api.snowflake_backfill_ledger'), stand_in) LOOP
+    FOR statement IN SELECT sql FROM our.excess_rights(to_regclass('api.snowflake_backfill_ledger'), stand_in) LOOP
         EXECUTE statement;
     END LOOP;
     -- Dumps carry only the grants that come after this.

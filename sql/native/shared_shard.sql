@@ -42,9 +42,6 @@ BEGIN
             'switch-over, call snowflake_catch_up() instead. Rows of that shard which were made since the copy may clash. '
             'To compare them, on each server and for each table run: ' || query;
     END IF;
-EXCEPTION WHEN undefined_function THEN
-    detail := 'All columns were passed over: this session still runs an older library.';
-    hint := 'Reconnect.';
 END
 $$;
 

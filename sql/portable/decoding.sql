@@ -50,10 +50,17 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION api.snowflake_layout_info IS 'the fields of a layout, its capacity for each shard, and its end';
 
-CREATE OR REPLACE VIEW api.snowflake_layouts WITH (security_invoker = on) AS
-    SELECT name, name::api.snowflake_layout AS layout, info.*
-    FROM unnest(our.preset_names()) AS name,
-        api.snowflake_layout_info(name::api.snowflake_layout) AS info;
+DO $$
+BEGIN
+    -- Replacing a view would hold up its readers for as long as the script runs.
+    IF to_regclass('api.snowflake_layouts') IS NULL THEN
+        CREATE VIEW api.snowflake_layouts WITH (security_invoker = on) AS
+            SELECT name, name::api.snowflake_layout AS layout, info.*
+            FROM unnest(our.preset_names()) AS name,
+                api.snowflake_layout_info(name::api.snowflake_layout) AS info;
+    END IF;
+END
+$$;
 COMMENT ON VIEW api.snowflake_layouts IS 'the named layouts, with their capacity and end';
 
 -- Raises an error from within an expression.
@@ -178,18 +185,23 @@ CREATE OR REPLACE FUNCTION api.snowflake_make(
     RETURN our.make(created_at, shard_id, sequence, our.spec_of(layout));
 COMMENT ON FUNCTION api.snowflake_make IS 'the ID with these fields; it reserves nothing';
 
+-- A definer in PL/pgSQL, for the reasons of uuid_v7().
 CREATE OR REPLACE FUNCTION api.snowflake_make_shard(
     datacenter_id bigint, worker_id bigint, layout api.snowflake_layout DEFAULT 'twitter'
-) RETURNS integer LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
-    SELECT our.refuse('22023'::text,
-        format('layout %s does not split its shard into a datacenter and a worker', our.spelling(spec)),
-        'Use the shard number itself, or a layout with datacenter_bits.'::text)
-    FROM our.spec_of(layout) AS spec WHERE datacenter_bits = 0;
-    SELECT (our.fitting('datacenter_id'::text, datacenter_id, datacenter_bits, spec) << (shard_bits - datacenter_bits))
-        | our.fitting('worker_id'::text, worker_id, shard_bits - datacenter_bits, spec)
-    FROM our.spec_of(layout) AS spec;
-END;
+) RETURNS integer LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    spec CONSTANT our.spec := our.spec_of(layout);
+    worker_bits CONSTANT integer := spec.shard_bits - spec.datacenter_bits;
+BEGIN
+    IF spec.datacenter_bits = 0 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('layout %s does not split its shard into a datacenter and a worker', our.spelling(spec)),
+            HINT = 'Use the shard number itself, or a layout with datacenter_bits.';
+    END IF;
+    RETURN (our.fitting('datacenter_id'::text, datacenter_id, spec.datacenter_bits, spec) << worker_bits)
+        | our.fitting('worker_id'::text, worker_id, worker_bits, spec);
+END
+$$;
 COMMENT ON FUNCTION api.snowflake_make_shard IS 'the shard of a worker in a datacenter';
 
 CREATE OR REPLACE FUNCTION api.snowflake_min_id(at timestamptz, layout api.snowflake_layout DEFAULT 'twitter')

@@ -5,10 +5,7 @@
 DO $$
 DECLARE
     installed CONSTANT pg_proc := (SELECT p FROM pg_proc p WHERE proname = '_snowflake_sql_edition' ORDER BY oid LIMIT 1);
-    -- Read, not called: it may be anybody's.
-    version CONSTANT text := substring(pg_get_function_sqlbody(installed.oid) FROM '\d+\.\d+\.\d+');
     in_the_way text;
-    statement text;
 BEGIN
     IF installed.pronamespace <> '@extschema@'::regnamespace THEN
         RAISE duplicate_object USING
@@ -17,8 +14,8 @@ BEGIN
     ELSIF pg_get_userbyid(installed.proowner) <> current_user THEN
         RAISE insufficient_privilege USING MESSAGE = 'snowflake_id belongs to another role',
             HINT = format('Run the script as the role that installed it, %s.', installed.proowner::regrole);
-    ELSIF string_to_array(version, '.')::integer[] > string_to_array('@version@', '.')::integer[] THEN
-        RAISE feature_not_supported USING MESSAGE = format('snowflake_id %s is installed', version),
+    ELSIF string_to_array('@former@', '.')::integer[] > string_to_array('@version@', '.')::integer[] THEN
+        RAISE feature_not_supported USING MESSAGE = 'snowflake_id @former@ is installed',
             HINT = 'This script is for @version@, and cannot go back. Use a newer one.';
     END IF;
 
@@ -37,25 +34,6 @@ BEGIN
     IF in_the_way IS NOT NULL THEN
         RAISE duplicate_object USING MESSAGE = 'snowflake_id needs these names: ' || in_the_way,
             HINT = 'Rename or drop them, or put another schema first in the search path.';
-    END IF;
-
-    -- Inner functions are made anew, so that their arguments and results are free to change.
-    IF version <> '@version@' THEN
-        -- A parsed body would keep what it calls from being dropped. It is emptied, as the script replaces it anyway.
-        FOR statement IN
-            SELECT DISTINCT format('CREATE OR REPLACE FUNCTION %s.%I(%s) RETURNS %s LANGUAGE sql AS %L', '@extschema@',
-                caller.proname, pg_get_function_arguments(caller.oid), pg_get_function_result(caller.oid), '')
-            FROM pg_depend
-            JOIN pg_proc caller ON (classid, objid) = ('pg_proc'::regclass, caller.oid)
-            JOIN pg_proc called ON (refclassid, refobjid) = ('pg_proc'::regclass, called.oid)
-            WHERE '@extschema@'::regnamespace = ALL (ARRAY[caller.pronamespace, called.pronamespace])
-                AND caller.proname = ANY ('@routines@') AND called.proname = ANY ('@disposable@')
-        LOOP
-            EXECUTE statement;
-        END LOOP;
-        EXECUTE (
-            SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc
-            WHERE pronamespace = '@extschema@'::regnamespace AND proname = ANY ('@disposable@'));
     END IF;
 END
 $$;

@@ -12,7 +12,7 @@ BEGIN
     CREATE TABLE api.snowflake_backfill_ledger (
         time_ms bigint, wanted_ms bigint, shard_id integer, tick_ms integer, capacity integer, sequence integer
     );
-    FOR statement IN SELECT our.excess_rights_sql(to_regclass('api.snowflake_backfill_ledger'), stand_in) LOOP
+    FOR statement IN SELECT sql FROM our.excess_rights(to_regclass('api.snowflake_backfill_ledger'), stand_in) LOOP
         EXECUTE statement;
     END LOOP;
 END

@@ -25,8 +25,7 @@ BEGIN
             SELECT called FROM for_each_row JOIN calls ON caller = oid
         )
         SELECT oid FROM pathless
-        WHERE CASE prokind WHEN 'p' THEN proname = ANY ('@disposable@')
-            ELSE oid NOT IN (TABLE for_each_row) OR pronargs = 0 AND provolatile = 'i' END
+        WHERE prokind = 'f' AND (oid NOT IN (TABLE for_each_row) OR pronargs = 0 AND provolatile = 'i')
     LOOP
         EXECUTE format('ALTER ROUTINE %s SET search_path = pg_catalog, pg_temp', routine);
     END LOOP;

@@ -8,10 +8,9 @@ DECLARE
         "standard_conforming_strings": "on", "array_nulls": "on", "transform_null_equals": "off",
         "quote_all_identifiers": "off", "plpgsql.extra_errors": "none", "plpgsql.extra_warnings": "none"}';
     former pg_catalog.json;
-    source CONSTANT pg_catalog.text := $source$
+    source pg_catalog.text := $source$
 \ir portable.sql
 $source$;
-    reason pg_catalog.text;
 BEGIN
     SELECT pg_catalog.json_object_agg(key, pg_catalog.current_setting(key)) INTO former FROM pg_catalog.json_each(pinned);
     PERFORM pg_catalog.set_config(key, value, true) FROM pg_catalog.json_each_text(pinned);
@@ -25,14 +24,8 @@ BEGIN
     END IF;
     -- Two first runs must not pass each other's checks.
     PERFORM pg_advisory_xact_lock(hashtext('snowflake_id'), 0);
-    BEGIN
-        EXECUTE replace(source, '@' || 'extschema@', quote_ident(home));
-    EXCEPTION WHEN OTHERS THEN
-        -- The original would quote the whole source.
-        GET STACKED DIAGNOSTICS reason = PG_EXCEPTION_HINT;
-        RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM,
-            HINT = coalesce(nullif(reason, ''), 'Nothing was changed. The script needs the right to create in that schema.');
-    END;
+    source := replace(source, '@' || 'extschema@', quote_ident(home));
+\ir portable/run.sql
     PERFORM set_config(key, value, true) FROM json_each_text(former);
 END
 $install$;

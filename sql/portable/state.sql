@@ -7,7 +7,7 @@
 --   fence_lsn        the end of the fence's record in the WAL, or 0 if the host does not tell
 --   seal_N           the open tick of N ms, times 4; plus 2 if it was opened early, and 1 if the fence was not flushed then
 --   lane_N           the origin of that seal, plus the shard, plus a stride for each draw
---   home_shard       the last transaction that wrote WAL for the fence's sake. 0.2.0 kept the shard here.
+--   home_shard       the last transaction that wrote WAL for the fence's sake.
 
 -- The step of a lane: a prime above every shard, so that no round number is a multiple of it.
 CREATE OR REPLACE FUNCTION our.stride() RETURNS bigint LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp

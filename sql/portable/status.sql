@@ -86,11 +86,18 @@ END
 $$;
 
 -- The library's columns, so that one query monitors both editions.
-CREATE OR REPLACE VIEW api.snowflake_status WITH (security_invoker = on) AS
-    SELECT shard_id, CASE WHEN shard_id IS NULL THEN 'unset' ELSE 'database' END AS shard_source, NULL::bigint AS ids_issued,
-        lead_ms, clock_behind_ms, NULL::bigint AS clock_regressions, NULL::bigint AS sequence_overflows, NULL::bigint AS waits,
-        fence_time, NULL::timestamptz AS lease_until, NULL::bigint AS lease_left_ms
-    FROM our.status();
+DO $$
+BEGIN
+    -- Replacing a view would hold up its readers for as long as the script runs.
+    IF to_regclass('api.snowflake_status') IS NULL THEN
+        CREATE VIEW api.snowflake_status WITH (security_invoker = on) AS
+            SELECT shard_id, CASE WHEN shard_id IS NULL THEN 'unset' ELSE 'database' END AS shard_source, NULL::bigint AS ids_issued,
+                lead_ms, clock_behind_ms, NULL::bigint AS clock_regressions, NULL::bigint AS sequence_overflows, NULL::bigint AS waits,
+                fence_time, NULL::timestamptz AS lease_until, NULL::bigint AS lease_left_ms
+            FROM our.status();
+    END IF;
+END
+$$;
 COMMENT ON VIEW api.snowflake_status IS 'the state of the generator';
 
 -- Checks of shard, clock and fence.

@@ -28,8 +28,12 @@ CREATE OR REPLACE FUNCTION our.v7_from(unix_us bigint) RETURNS uuid LANGUAGE sql
 CREATE OR REPLACE FUNCTION our.now_us() RETURNS bigint LANGUAGE sql VOLATILE PARALLEL SAFE
     RETURN date_part('epoch', clock_timestamp()) * 1000000::float8;
 
-CREATE OR REPLACE FUNCTION api.uuid_v7() RETURNS uuid LANGUAGE sql VOLATILE PARALLEL SAFE
+-- It was released in PL/pgSQL: see "Changing the SQL" in CONTRIBUTING.md. A definer, so that it needs no USAGE on our schema.
+CREATE OR REPLACE FUNCTION api.uuid_v7() RETURNS uuid LANGUAGE plpgsql VOLATILE PARALLEL SAFE SECURITY DEFINER AS $$
+BEGIN
     RETURN our.v7_from(our.now_us());
+END
+$$;
 COMMENT ON FUNCTION api.uuid_v7() IS 'a time-ordered UUID, which follows the clock';
 
 CREATE OR REPLACE FUNCTION api.uuid_v7(at timestamptz) RETURNS uuid LANGUAGE sql VOLATILE STRICT PARALLEL SAFE

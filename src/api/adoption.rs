@@ -1,7 +1,7 @@
 //! What the SQL for existing tables needs from the library.
 
 use crate::pg::planner::defaults;
-use crate::pg::types::{AnyValue, NodeTree, RawText, SqlLayout, WholeCall};
+use crate::pg::types::{AnyValue, NodeTree, SqlLayout, WholeCall};
 use crate::pg::{OrRaise, latest};
 use pgrx::iter::SetOfIterator;
 use pgrx::pg_extern;
@@ -14,9 +14,4 @@ fn snowflake_tree_layouts(default: NodeTree) -> SetOfIterator<'static, Option<Sq
 #[pg_extern(sql = false)]
 fn snowflake_latest(call: WholeCall) -> Option<AnyValue> {
     latest::forward(call).or_raise()
-}
-
-#[pg_extern(sql = false)]
-fn snowflake_ask_latest(query: RawText) -> Option<RawText> {
-    latest::ask(query).or_raise()
 }

@@ -39,9 +39,3 @@ fn snowflake_backfill_start(
     });
     Row((tick_start_ms.or_raise(), layout.tick().ms() as i32, layout.max_sequence() as i32 + 1))
 }
-
-/// 0.2.0's scripts declare this symbol, and would fail without it.
-#[pg_extern(sql = false)]
-fn snowflake_backfill_directly() -> i64 {
-    raise(Error::DirectBackfill)
-}

@@ -12,6 +12,7 @@ mod leases;
 mod operating;
 mod planner;
 mod random;
+mod retired;
 mod shard_hash;
 mod stored_keys;
 mod text_forms;

@@ -68,8 +68,6 @@ pub enum Error {
     LiveShard(i64),
     #[error("cannot backfill on a worker of a Citus cluster")]
     BackfillOnWorker,
-    #[error("_snowflake_backfill_directly() is no longer supported")]
-    DirectBackfill,
 
     #[error("snowflake_id.shard_id is not set")]
     ShardUnset,
@@ -131,8 +129,8 @@ pub enum Error {
     NoRandomness,
     #[error("the SQL declaration of this function does not match the snowflake_id library")]
     WrongDeclaration,
-    #[error("the query did not return one text value")]
-    NotOneValue,
+    #[error("this database has the SQL of an older snowflake_id than the library")]
+    OutdatedSql,
 }
 
 impl Error {
@@ -140,7 +138,7 @@ impl Error {
         use Error::*;
         match self {
             UnknownPreset { .. } | LayoutSyntax(_) | BadText { .. } => SqlState::InvalidText,
-            DirectBackfill | BackfillOnWorker => SqlState::NotSupported,
+            OutdatedSql | BackfillOnWorker => SqlState::NotSupported,
             LayoutBytes => SqlState::InvalidBinary,
             NegativeId(_) | IdTooWide { .. } | FieldRange { .. } | TimeRange { .. } => {
                 SqlState::OutOfRange
@@ -149,7 +147,7 @@ impl Error {
                 SqlState::OutOfRange
             }
             LayoutValue(_) | NoSplit(_) | UnknownFormat(_) | KeyLength(_) | NullArgument(_)
-            | NotOneValue | NegativeCount(_) | FutureBackfill(_) | LiveShard(_)
+            | NegativeCount(_) | FutureBackfill(_) | LiveShard(_)
             | AdvanceTooFar(_) => SqlState::InvalidParameter,
             Exhausted { .. } => SqlState::LimitExceeded,
             ReadOnly(_) => SqlState::ReadOnly,
@@ -213,7 +211,6 @@ impl Error {
             UnknownFormat(_) => "The formats are hex, base32, base36 and base62.".into(),
             KeyLength(_) => "Give an AES key of 16, 24 or 32 bytes.".into(),
             NullArgument(name) => format!("Pass a value for {name}."),
-            NotOneValue => "Give a SELECT of one row, and cast its value to text.".into(),
             DceRange { name, max, .. } => format!("Give a {name} from 0 to {max}."),
             NegativeCount(_) => "Ask for zero or more IDs.".into(),
             FutureBackfill(_) => {
@@ -226,7 +223,7 @@ impl Error {
                 on the coordinator, in a query that Citus does not push down, such as one on a \
                 local table."
                 .into(),
-            DirectBackfill => "Call snowflake_backfill(), with the same arguments.".into(),
+            OutdatedSql => "In a new session, run: ALTER EXTENSION snowflake_id UPDATE;".into(),
 
             ShardUnset => set_shard_hint("a number that no other server uses", 1),
             BadMap(_) => "Give each server one entry, with a shard of its own, as in 'db1=1, \

@@ -1,7 +1,7 @@
 //! Reading what is committed now, whatever the transaction's isolation level.
 
 use super::catalog;
-use super::types::{AnyValue, RawText, WholeCall};
+use super::types::{AnyValue, WholeCall};
 use pgrx::pg_sys::{self, Oid, ffi::pg_guard_ffi_boundary};
 use snowflake_id_core::{Error, Result};
 
@@ -45,30 +45,4 @@ fn reader_behind(declared: Oid) -> Option<Oid> {
             && pg_sys::get_func_retset(reader) == pg_sys::get_func_retset(declared)
     };
     returns_the_same.then_some(reader)
-}
-
-/// The one text value of a read-only query. Only 0.2.0's SQL calls this.
-pub fn ask(query: RawText) -> Result<Option<RawText>> {
-    // SAFETY: the protocol of SPI; an abort closes the connection and pops the snapshot. The value
-    // is seen to be text, and is copied out before its memory is freed.
-    unsafe {
-        pg_sys::SPI_connect();
-        pg_sys::PushActiveSnapshot(pg_sys::GetLatestSnapshot());
-        let status = pg_sys::SPI_execute(pg_sys::text_to_cstring(query.0.cast_mut_ptr()), true, 1);
-        pg_sys::PopActiveSnapshot();
-        let answer = match pg_sys::SPI_tuptable.as_ref() {
-            Some(table)
-                if status == pg_sys::SPI_OK_SELECT as i32
-                    && table.numvals == 1
-                    && pg_sys::SPI_gettypeid(table.tupdesc, 1) == pg_sys::TEXTOID =>
-            {
-                let mut is_null = false;
-                let value = pg_sys::SPI_getbinval(*table.vals, table.tupdesc, 1, &mut is_null);
-                Ok((!is_null).then(|| RawText(pg_sys::SPI_datumTransfer(value, false, -1))))
-            }
-            _ => Err(Error::NotOneValue),
-        };
-        pg_sys::SPI_finish();
-        answer
-    }
 }

@@ -1,7 +1,7 @@
 //! All unsafe code and version switches. What this module exports is safe to call.
 //!
 //! Imports point down this list: `session`; `host`; `citus`, `fence`, `worker` and `planner`; `settings` and `shmem`;
-//! `latest`, `members` and `stored_keys`; `types`; `server`, `catalog`, `subtransaction` and `thread`;
+//! `latest` and `stored_keys`; `types`; `server`, `catalog`, `subtransaction` and `thread`;
 //! `names` and `report`.
 
 mod catalog;
@@ -10,7 +10,6 @@ pub mod fence;
 mod host;
 pub mod latest;
 mod local;
-mod members;
 mod names;
 pub mod planner;
 mod report;
@@ -48,7 +47,6 @@ pub extern "C-unwind" fn _PG_init() {
     std::panic::set_hook(Box::new(|_| {}));
     settings::define();
     planner::hooks::install();
-    members::install_hook();
     // SAFETY: a plain flag, which only this process writes.
     if unsafe { pg_sys::process_shared_preload_libraries_in_progress } {
         worker::register_at_startup();

@@ -49,13 +49,6 @@ pub fn raise(error: Error) -> ! {
     std::panic::resume_unwind(Box::new(report))
 }
 
-/// As `raise`, for a matter of rights.
-#[cold]
-pub(super) fn refuse(message: String, hint: String) -> ! {
-    let report = ErrorReport::new(ERRCODE_INSUFFICIENT_PRIVILEGE, message, ORIGIN).set_hint(hint);
-    std::panic::resume_unwind(Box::new(report))
-}
-
 /// PostgreSQL's `errsave`: records the error if the caller of an input function asked for that.
 ///
 /// # Safety

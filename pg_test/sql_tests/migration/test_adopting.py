@@ -240,6 +240,7 @@ def rows_handled(node):
     return (node["Actual Rows"] + removed) * node["Actual Loops"] + sum(map(rows_handled, node.get("Plans", [])))
 
 
+@pytest.mark.full
 def test_a_thousand_partitions_are_planned_in_linear_work(own_migration):
     """Work is counted in the rows that all queries handle, which unlike time is the same on any machine."""
     migration = own_migration(max_locks_per_transaction=256)

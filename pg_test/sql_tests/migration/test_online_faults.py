@@ -8,7 +8,7 @@ import pytest
 from harness.system import eventually
 from harness.traffic import Traffic
 
-pytestmark = pytest.mark.both_editions
+pytestmark = [pytest.mark.both_editions, pytest.mark.full]
 
 SCHEMA = """
     CREATE TABLE orders (id serial PRIMARY KEY, was bigint, pad char(100) DEFAULT '');

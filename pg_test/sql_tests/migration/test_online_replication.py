@@ -6,7 +6,7 @@ from harness import manual
 from harness.system import eventually
 from harness.traffic import Traffic
 
-pytestmark = pytest.mark.both_editions
+pytestmark = [pytest.mark.both_editions, pytest.mark.full]
 
 SCHEMA = """
     CREATE TABLE orders (id serial PRIMARY KEY, n int DEFAULT 0);

@@ -8,7 +8,7 @@ import pytest
 
 from harness.system import eventually
 
-pytestmark = pytest.mark.both_editions
+pytestmark = [pytest.mark.both_editions, pytest.mark.full]
 
 COLUMNS = "(id {0} NOT NULL, slot int NOT NULL, code int, total int DEFAULT 0 {1})"
 SHAPES = {

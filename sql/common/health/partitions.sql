@@ -1,4 +1,4 @@
--- Whether the next keys have partitions.
+-- Whether the next keys have partitions, and whether those keep their table's secrets.
 
 -- The tables that are partitioned by the range of a key whose default holds the time.
 CREATE OR REPLACE FUNCTION our.growing_tables() RETURNS TABLE (tbl regclass, key_type text, layout api.snowflake_layout)
@@ -52,5 +52,11 @@ CREATE OR REPLACE FUNCTION our.partition_findings() RETURNS TABLE (check_name te
             ELSE format('%s has no partition for its next key', tbl) END,
         format('Schedule this, or run: SELECT %s.snowflake_create_partitions(%L, %L, %L, %L);',
             '@extschema@', tbl, start, start + 7 * step, step)
-    FROM lacking;
+    FROM lacking
+    UNION ALL
+    SELECT 'partitions', 'critical',
+        our.listing(format('These partitions of %s can be reached past its row security or its grants', tbl),
+            array_agg(part::text ORDER BY part::text)),
+        format('As their owner, run: %s;', array_to_string((array_agg(array_to_string(cure, '; ') ORDER BY part::text))[1:100], '; '))
+    FROM our.open_partitions() WHERE is_in_reach AND our.can_see(tbl::oid) GROUP BY tbl;
 $$;

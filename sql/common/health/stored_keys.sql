@@ -35,11 +35,6 @@ BEGIN
     IF ahead IS NOT NULL THEN
         hint := format('Inserts may hit duplicate keys. As %s, run: SELECT %s.snowflake_catch_up();', our.admin(), '@extschema@');
     END IF;
-EXCEPTION WHEN undefined_function THEN
-    -- A monitoring session may outlive an upgrade, and must not fail for it.
-    status := 'ok';
-    detail := 'All columns were passed over: this session still runs an older library.';
-    hint := 'Reconnect.';
 END
 $$;
 

@@ -1,6 +1,5 @@
 -- A plan is made without locks. Its first step takes them all, makes the plan again, and refuses to
 -- go on unless the two are the same. That holds alike for a saved plan and for snowflake_adopt().
--- Users keep plans across an upgrade, so the text of their steps must not change without need.
 
 -- The plan for a request; empty if there is nothing to do.
 CREATE OR REPLACE FUNCTION our.plan(request our.request) RETURNS SETOF our.step
@@ -23,11 +22,10 @@ BEGIN
 END
 $$;
 
--- Tells one list of steps from another. The check of calls is left out, as 0.2.0's plans have none.
+-- Tells one list of steps from another.
 CREATE OR REPLACE FUNCTION our.fingerprint(steps our.step[]) RETURNS text
     LANGUAGE sql STABLE STRICT @inner@ AS $$
-    SELECT to_hex(hashtextextended(array_to_string(
-        ARRAY(SELECT sql FROM unnest(steps) WHERE NOT starts_with(sql, 'SELECT our.check_calls(')), '; ') COLLATE "C", 0));
+    SELECT our.digest(array_to_string(ARRAY(SELECT sql FROM unnest(steps)), '; '));
 $$;
 
 -- The first step of a saved plan.

@@ -14,12 +14,6 @@ CREATE OR REPLACE FUNCTION our.spent_logs(tables oid[]) RETURNS TABLE (log oid, 
         AND (successor = ANY (tables) OR successor > 0 AND NOT EXISTS (SELECT FROM pg_class WHERE oid = successor));
 $$;
 
--- The statements that a cut-over of these tables still needs, in order, and what each must lock.
-CREATE OR REPLACE FUNCTION our.clean_up_work(tables oid[]) RETURNS TABLE (sql text, locked oid[])
-    LANGUAGE sql STABLE STRICT @inner@ AS $$
-    SELECT * FROM our.foreign_key_work(tables) UNION ALL SELECT * FROM our.former_clean_up_work(tables);
-$$;
-
 -- One transaction of the clean-up; false at the end.
 CREATE OR REPLACE FUNCTION our.clean_up_next(tables oid[]) RETURNS boolean
     LANGUAGE plpgsql VOLATILE STRICT @entry@ AS $$
@@ -29,7 +23,7 @@ DECLARE
     analyzed regclass;
 BEGIN
     PERFORM our.require_fresh_snapshots();
-    SELECT * INTO work FROM our.clean_up_work(tables) LIMIT 1;
+    SELECT * INTO work FROM our.foreign_key_work(tables) LIMIT 1;
     IF NOT FOUND THEN
         -- The shadows brought statistics along, but not those of parents and of statistics objects.
         FOR analyzed IN SELECT successor FROM our.spent_logs(tables) JOIN pg_class ON oid = successor
@@ -52,7 +46,7 @@ BEGIN
             attempt := our.lock_all(attempt, work.locked);
             PERFORM our.require_locks(attempt, work.locked);
             -- Another session may have come first.
-            IF work.sql = (SELECT sql FROM our.clean_up_work(tables) LIMIT 1) THEN
+            IF work.sql = (SELECT sql FROM our.foreign_key_work(tables) LIMIT 1) THEN
                 EXECUTE work.sql;
             END IF;
             EXIT;
@@ -98,10 +92,10 @@ BEGIN
     PERFORM our.refuse_foreign_logs(tables);
     logs := latest.abandoned_logs(our.find_column(tbl, col));
     PERFORM our.discard(logs);
-    IF our.abort_former(tables) OR logs <> '{}' THEN
+    IF logs <> '{}' THEN
         RETURN;
     END IF;
-    PERFORM our.require(NOT EXISTS (SELECT FROM our.clean_up_work(tables)) AND NOT EXISTS (SELECT FROM our.spent_logs(tables)),
+    PERFORM our.require(NOT EXISTS (SELECT FROM our.foreign_key_work(tables)) AND NOT EXISTS (SELECT FROM our.spent_logs(tables)),
         '55000'::text, format('%s.%I has been cut over, which cannot be undone', tbl, col),
         'Call snowflake_online_plan() again, and run the steps that it lists. snowflake_revert() then goes back to a sequence.'::text);
     RAISE NOTICE 'no online migration of %.% is under way', tbl, quote_ident(col);

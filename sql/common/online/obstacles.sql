@@ -92,17 +92,12 @@ $$;
 -- Fails while another migration has one of these tables.
 CREATE OR REPLACE FUNCTION our.refuse_other_migrations(scope our.scope) RETURNS void
     LANGUAGE sql STABLE STRICT @inner@ AS $$
-    WITH other (key, whose) AS (
-        SELECT s.key, 'another' FROM our.copied_tables(scope.narrow), our.shadow_of(part) s
-        WHERE s.key <> scope.keys[1] AND NOT our.is_orphan(s)
-        UNION ALL
-        SELECT scope.keys[1], 'an earlier release''s' FROM our.former_abort_work(ARRAY(SELECT relation FROM unnest(scope.linked)))
-    )
     SELECT our.require(false, '55000'::text,
-        format('cannot %s online: %s migration of %s.%I is under way', scope.subject, whose, attrelid::regclass, attname),
-        format('%s run: SELECT %s(%L, %L);', CASE whose WHEN 'another' THEN 'Finish that first, or' ELSE 'To begin anew,' END,
-            'api.snowflake_online_abort', attrelid::regclass, attname))
-    FROM other JOIN pg_attribute ON (attrelid, attnum) = ((key).relation, (key).number);
+        format('cannot %s online: another migration of %s.%I is under way', scope.subject, attrelid::regclass, attname),
+        format('Finish that first, or run: SELECT %s(%L, %L);', 'api.snowflake_online_abort', attrelid::regclass, attname))
+    FROM our.copied_tables(scope.narrow), our.shadow_of(part) s
+    JOIN pg_attribute ON (attrelid, attnum) = ((s.key).relation, (s.key).number)
+    WHERE s.key <> scope.keys[1] AND NOT our.is_orphan(s);
 $$;
 
 -- Fails if a table has changed hands in mid-flight, and the caller cannot remove the former owner's log.

@@ -56,7 +56,7 @@ CREATE OR REPLACE FUNCTION our.phases_left(scope our.scope) RETURNS TABLE (phase
         SELECT 5, 0, 'cut over', NULL WHERE scope.narrow <> '{}' OR EXISTS (SELECT FROM our.default_steps(scope))
         UNION ALL
         SELECT 6, 0, 'clean up', NULL FROM linked
-        WHERE scope.narrow <> '{}' OR EXISTS (SELECT FROM our.clean_up_work(tables)) OR EXISTS (SELECT FROM our.spent_logs(tables))
+        WHERE scope.narrow <> '{}' OR EXISTS (SELECT FROM our.foreign_key_work(tables)) OR EXISTS (SELECT FROM our.spent_logs(tables))
     )
     SELECT phase, part::regclass FROM step ORDER BY number, place;
 $$;
@@ -106,7 +106,7 @@ $$;
 COMMENT ON FUNCTION api.snowflake_online_plan(regclass, text, api.snowflake_layout, boolean, interval, boolean)
     IS 'the steps that are left to widen and adopt a key with no downtime; run each in autocommit';
 
--- The form that views and grants of earlier releases name.
+-- The form that users' views and dumps name, with no subscribers_ready.
 CREATE OR REPLACE FUNCTION api.snowflake_online_plan(
     tbl regclass, col name, layout api.snowflake_layout DEFAULT NULL, adopt boolean DEFAULT true, pause interval DEFAULT '0'
 ) RETURNS TABLE (step integer, phase text, sql text, lock text, warning text) LANGUAGE sql VOLATILE @entry@ AS $$

@@ -13,7 +13,7 @@ BEGIN
     IF EXISTS (SELECT FROM our.copied_tables(scope.narrow) JOIN our.all_shadows() s ON s.tbl = part) THEN
         RETURN;
     END IF;
-    PERFORM our.lock_for_reading(ARRAY(SELECT part FROM our.copied_tables(scope.narrow)));
+    PERFORM our.lock_together(ARRAY(SELECT part FROM our.copied_tables(scope.narrow)), 'ACCESS SHARE'::text);
     FOR copied IN SELECT * FROM our.copied_tables(scope.narrow) LOOP
         shadow := our.make_shadow(copied.part, scope.keys[1], copied.wide);
         WHILE our.build_next_indexes(shadow) LOOP END LOOP;

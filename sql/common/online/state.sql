@@ -217,13 +217,11 @@ CREATE OR REPLACE FUNCTION api.snowflake_online_progress() RETURNS TABLE (tbl re
         SELECT 1, tbl, phase, CASE phase WHEN 'add shadows' THEN 0 WHEN 'copy' THEN next_page::numeric / end_page ELSE 1 END FROM shadowed
         UNION ALL
         -- A restored dump has the triggers, but no shadow that fits.
-        SELECT 2, tgrelid, 'add shadows', 0 FROM pg_trigger WHERE tgname IN ('~snowflake_log', '~snowflake_sync')
+        SELECT 2, tgrelid, 'add shadows', 0 FROM pg_trigger WHERE tgname = '~snowflake_log'
         UNION ALL
         SELECT 3, successor, 'clean up', 1 FROM our.all_shadows() JOIN pg_class c ON (c.oid, relowner) = (successor, owner)
         UNION ALL
         SELECT 3, relation, 'clean up', 1 FROM our.marked_foreign_keys()
-        UNION ALL
-        SELECT 3, conrelid, 'clean up', 1 FROM pg_constraint WHERE conname = '~snowflake_state'
     )
     SELECT DISTINCT ON (relation::regclass::text) relation::regclass, phase, trunc(100.0 * share, 1)
     FROM progress WHERE our.can_see(relation) ORDER BY relation::regclass::text, rank;

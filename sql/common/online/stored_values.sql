@@ -46,8 +46,8 @@ DECLARE
     it record;
     is_stale boolean;
 BEGIN
-    PERFORM our.lock_for_reading(ARRAY(SELECT DISTINCT part FROM our.copied_tables(scope.narrow)
-        JOIN pg_attribute ON attrelid = part WHERE attgenerated = 's'));
+    PERFORM our.lock_together(ARRAY(SELECT DISTINCT part FROM our.copied_tables(scope.narrow)
+        JOIN pg_attribute ON attrelid = part WHERE attgenerated = 's'), 'ACCESS SHARE'::text);
     FOR it IN
         SELECT part::regclass AS tbl, attname, format('(%s)::%s', pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod)) AS fresh,
             -- PostgreSQL computes it only if an UPDATE names a column that it reads.

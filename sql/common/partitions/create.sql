@@ -160,10 +160,7 @@ CREATE OR REPLACE FUNCTION our.like_parent_sql(tbl regclass, part regclass) RETU
     )
     SELECT format('ALTER TABLE %s REPLICA IDENTITY %s', part, kind) FROM identity WHERE kind IS NOT NULL
     UNION ALL
-    -- A parent's policies do not apply to a query on its partition. With none of its own, that shows no row.
-    SELECT format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY%s', part,
-        CASE WHEN bool_or(relforcerowsecurity) THEN ', FORCE ROW LEVEL SECURITY' END)
-    FROM pg_partition_ancestors(tbl) JOIN pg_class ON oid = relid WHERE relrowsecurity HAVING count(*) > 0
+    SELECT our.row_security_sql(part)
     UNION ALL
-    SELECT our.excess_rights_sql(part, tbl);
+    SELECT sql FROM our.excess_rights(part, tbl);
 $$;

@@ -74,7 +74,5 @@ BEGIN
         'The IDs of two layouts can be equal. Stop the writers, and give the column the same default on every node.'
     FROM theirs WHERE (tbl, col) IN (SELECT tbl::text, col FROM key)
         AND (tbl, col, layout) NOT IN (SELECT tbl::text, col, layout::text FROM key);
-EXCEPTION WHEN undefined_function THEN
-    RETURN QUERY SELECT 'shard', 'warning', 'the other nodes were passed over: this session still runs an older library', 'Reconnect.';
 END
 $$;

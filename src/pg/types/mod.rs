@@ -31,11 +31,6 @@ pub struct PlannerNode(pub(super) *mut Node);
 argument!(PlannerNode, |datum| PlannerNode(datum.cast_mut_ptr()));
 abi::result!(PlannerNode, "internal", |node| Datum::from(node.0));
 
-/// A `text` in the database's encoding, which only PostgreSQL reads.
-pub struct RawText(pub(super) Datum);
-argument!(RawText, |datum| RawText(datum));
-abi::result!(RawText, "text", |text| text.0);
-
 /// A value of whatever type the function is declared to return.
 pub struct AnyValue(pub(super) Datum);
 abi::result!(AnyValue, "anyelement", |value| value.0);

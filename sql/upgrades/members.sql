@@ -1,9 +1,7 @@
 -- Whoever owns the extension can add objects of their own to it. CREATE OR REPLACE would leave such a
 -- function theirs, for a superuser to call later. All that we make belongs to a superuser.
-DO $$
-DECLARE
-    planted text;
-BEGIN
+
+CREATE FUNCTION our.planted() RETURNS text LANGUAGE sql STABLE AS $$
     WITH member AS (
         SELECT classid, objid FROM pg_extension e
         JOIN pg_depend ON (refclassid, refobjid, deptype) = ('pg_extension'::regclass, e.oid, 'e') WHERE extname = 'snowflake_id'
@@ -18,11 +16,22 @@ BEGIN
         -- A cast belongs to the owners of its types.
         UNION ALL SELECT c.tableoid, c.oid, typowner FROM pg_cast c JOIN pg_type t ON t.oid IN (castsource, casttarget)
     )
-    SELECT string_agg(DISTINCT pg_describe_object(classid, objid, 0), ', ') INTO planted
+    SELECT string_agg(DISTINCT pg_describe_object(classid, objid, 0), ', ')
     FROM member JOIN owned USING (classid, objid) JOIN pg_roles r ON r.oid = owner WHERE NOT rolsuper;
+$$;
+-- The transaction's snapshot may be older than a member.
+CREATE FUNCTION latest.planted() RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_latest_wrapper';
+-- This changes nothing, but locks the extension: no member is added until the update has ended.
+ALTER FUNCTION our.planted() NO DEPENDS ON EXTENSION snowflake_id;
+
+DO $$
+DECLARE
+    planted CONSTANT text := latest.planted();
+BEGIN
     IF planted IS NOT NULL THEN
         RAISE insufficient_privilege USING MESSAGE = 'snowflake_id has members that no superuser owns: ' || planted,
             HINT = 'Take each out with ALTER EXTENSION snowflake_id DROP, drop or rename it, and update again.';
     END IF;
 END
 $$;
+DROP FUNCTION our.planted(), latest.planted();
