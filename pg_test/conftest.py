@@ -26,6 +26,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("edition", ["native", pytest.param("sql", marks=marks)])
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     def applies(item):
         mark = item.get_closest_marker("native_only")
@@ -34,6 +35,9 @@ def pytest_collection_modifyitems(items):
         return bool(mark.args) and not any(word in item.callspec.id for word in mark.args)
 
     items[:] = filter(applies, items)
+    for item in items:
+        if item.path.parent.name == "sql_edition":
+            item.add_marker(pytest.mark.as_sql_edition)
 
 
 @pytest.fixture

@@ -23,14 +23,15 @@ jobs:
       matrix:
         include:
           - { pg: 15, run: make lint && scripts/lint-workflows }
-          - { pg: 15, run: make test test-upgrade test-without-leases }
+          - { pg: 15, run: make test-core test-server test-upgrade test-without-leases }
           - { pg: 15, run: make test-clients test-package }
-          - { pg: 15, run: make test, runner: ubuntu-24.04-arm }
-          - { pg: 16, run: make test-sql }
-          - { pg: 17, run: make test-sql }
+          - { pg: 15, run: make test-core test-server, runner: ubuntu-24.04-arm }
+          - { pg: 16, run: make test-server test-upgrade }
+          - { pg: 17, run: make test-server test-upgrade }
           - { pg: 18, run: make test-server test-upgrade }
     env:
       PG: ${{ matrix.pg }}
+      BUILD_PROFILE: release
     steps:
       - uses: actions/checkout@v6
         with:

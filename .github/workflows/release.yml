@@ -21,7 +21,7 @@ jobs:
       - uses: ./.github/actions/tools
       - name: Check that the tag is the version
         run: grep -Fx "default_version = '${GITHUB_REF_NAME#v}'" snowflake_id.control
-      - run: make test-sql package PG=${{ matrix.pg }}
+      - run: make test-sql package PG=${{ matrix.pg }} BUILD_PROFILE=release
       - if: matrix.pg >= 18
         run: make image PG=${{ matrix.pg }}
       - uses: actions/upload-artifact@v7
