@@ -1,5 +1,6 @@
 """A database connection with short ways to ask."""
 
+import re
 from typing import Any
 
 import psycopg
@@ -73,7 +74,7 @@ class Session:
 
     def follow(self, hint: str) -> None:
         """Runs the statements at the end of a hint."""
-        for statement in hint[hint.lower().rindex("run") :].split(": ", 1)[1].split(";"):
+        for statement in re.split(r"\b[Rr]un\b[^:]*: ", hint)[-1].split(";"):
             if statement.strip():
                 self.run(statement)
 

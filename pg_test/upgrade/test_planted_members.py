@@ -7,7 +7,11 @@ from harness.system import VERSION, eventually
 
 INSTALLED = "SELECT extversion FROM pg_extension WHERE extname = 'snowflake_id'"
 PLANTS = {
-    "function": ("FUNCTION", "_snowflake_open_partitions() RETURNS text RETURN 'planted'", "_snowflake_open_partitions"),
+    "function": (
+        "FUNCTION",
+        "_snowflake_closable_partitions() RETURNS oid[] RETURN NULL::oid[]",
+        "_snowflake_closable_partitions",
+    ),
     "procedure": ("PROCEDURE", "planted() LANGUAGE sql AS ''", "planted"),
     "table": ("TABLE", '"Planted; here" ()', '"Planted; here"'),
     "view": ("VIEW", "planted AS SELECT", "planted"),
@@ -45,7 +49,7 @@ def test_it_is_refused_as_a_sessions_first_statement(old):
     update = old.update()
     for user in ("postgres", OWNER):
         for options in ("", "-c check_function_bodies=off"):
-            assert "open_partitions" in old.connect(user=user, options=options).fails("42501", update).message_primary
+            assert "closable" in old.connect(user=user, options=options).fails("42501", update).message_primary
 
 
 @pytest.mark.parametrize("version", ["0.3.0"])

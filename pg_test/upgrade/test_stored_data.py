@@ -34,7 +34,7 @@ STORED = """
     CREATE FUNCTION adopt_and_revert(tbl regclass) RETURNS void BEGIN ATOMIC
         SELECT snowflake_adopt(tbl, 'id'); SELECT snowflake_revert(tbl, 'id'); END;
     GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO app; GRANT SELECT ON snowflake_backfill_ledger TO app;
-    REVOKE EXECUTE ON FUNCTION snowflake_adopt, snowflake_health, snowflake_nextvals FROM PUBLIC
+    REVOKE EXECUTE ON FUNCTION snowflake_adopt, snowflake_health, snowflake_nextvals(integer, snowflake_layout) FROM PUBLIC
 """
 TABLES = ["keys", "presets", "even", "odd", "adopted", "decoded", "backfilled", "snowflake_backfill_ledger"]
 GRANTS = """
@@ -46,7 +46,7 @@ def contents(session):
     return {table: session.column(f"SELECT t::text FROM {table} t ORDER BY 1") for table in TABLES}
 
 
-def check_that_all_works(session, may_migrate=True):
+def check_that_all_works(session, has_new_library=True):
     """It leaves the tables of `contents` as they were."""
     session.run("BEGIN; SET LOCAL enable_seqscan = off")
     assert session.value("SELECT count(*) FROM keys a JOIN keys b USING (code, layout)") == 50
@@ -56,8 +56,9 @@ def check_that_all_works(session, may_migrate=True):
     assert session.value("""SELECT bool_and(hidden = snowflake_scramble(id, '0123456789abcdef')
         AND id = snowflake_from_text(short, 'base62') AND made = snowflake_time(id, 'discord')) FROM keys""")
     assert session.value("SELECT bool_and(layout = name::snowflake_layout) FROM presets")
-    session.run("TABLE alarms; TABLE state; INSERT INTO events DEFAULT VALUES")
-    if may_migrate:
+    session.run("TABLE state; INSERT INTO events DEFAULT VALUES")
+    if has_new_library:
+        session.run("TABLE alarms")
         session.run("TABLE pending; CREATE TABLE later (id serial PRIMARY KEY); SELECT adopt_and_revert('later')")
     session.run("SET LOCAL ROLE app; SELECT snowflake_backfill('2020-01-01', 999), snowflake_nextvals(1); ROLLBACK")
 
@@ -77,7 +78,7 @@ def test_everything_works_before_and_after_the_update(server, released):
     check_that_all_works(new)
     new.run("ALTER EXTENSION snowflake_id UPDATE")
     check_that_all_works(new)
-    check_that_all_works(old, may_migrate=False)
+    check_that_all_works(old, has_new_library=False)
     for session in (old, new):
         assert contents(session) == before[0]
     assert new.rows(GRANTS) == before[1]

@@ -11,6 +11,20 @@ CREATE FUNCTION our.record_backfill(created_at timestamptz, shard_id bigint, lay
     -- The SET keeps it from being inlined before it has its body.
     RETURNS bigint LANGUAGE sql VOLATILE STRICT SET jit = off RETURN NULL::bigint;
 
+-- The errors of a ledger that is not safe to write to.
+CREATE OR REPLACE FUNCTION our.refuse_ledger(has_triggers boolean) RETURNS boolean
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF has_triggers THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'snowflake_backfill_ledger has triggers, which would run with a superuser''s rights',
+            HINT = 'As a superuser, drop them and any foreign key to it, and then VACUUM it.';
+    END IF;
+    RAISE serialization_failure USING MESSAGE = 'snowflake_backfill_ledger was made or altered after this snapshot was taken',
+        HINT = 'Retry in a new transaction.';
+END
+$$;
+
 -- Gives our.record_backfill() its body.
 CREATE OR REPLACE FUNCTION our.bind_ledger() RETURNS void
     LANGUAGE plpgsql VOLATILE @inner@ AS $$
@@ -72,20 +86,6 @@ BEGIN
     SET LOCAL geqo_seed = @mark@;
     PERFORM our.bind_ledger() WHERE pg_relation_filenode(to_regclass('api.snowflake_backfill_ledger')) IS NOT NULL;
     PERFORM set_config('geqo_seed', seed, true);
-END
-$$;
-
--- The errors of a ledger that is not safe to write to.
-CREATE OR REPLACE FUNCTION our.refuse_ledger(has_triggers boolean) RETURNS boolean
-    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF has_triggers THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'snowflake_backfill_ledger has triggers, which would run with a superuser''s rights',
-            HINT = 'As a superuser, drop them and any foreign key to it, and then VACUUM it.';
-    END IF;
-    RAISE serialization_failure USING MESSAGE = 'snowflake_backfill_ledger was made or altered after this snapshot was taken',
-        HINT = 'Retry in a new transaction.';
 END
 $$;
 

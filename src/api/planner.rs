@@ -4,8 +4,7 @@ use crate::pg::planner::{copy_batching, row_estimate, wrong_layout};
 use crate::pg::types::PlannerNode;
 use pgrx::pg_extern;
 
-/// It answers every request, despite its name. A session that still runs 0.1.0's library would
-/// fail on a symbol that it lacks, but passes over a request that it does not know.
+/// It answers every request, despite its name: a session with an older library would fail on a new symbol.
 #[pg_extern(sql = false)]
 fn snowflake_copy_support(request: PlannerNode) -> PlannerNode {
     wrong_layout::mark_key(&request);
