@@ -35,7 +35,8 @@ ISSUERS = ["snowflake_nextval()", "snowflake_nextval(layout)", "snowflake_nextva
 AUDIT = """
     CREATE TABLE audit (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), u uuid DEFAULT uuid_v7());
     GRANT INSERT ON audit TO PUBLIC;
-    CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO public.audit DEFAULT VALUES; END';
+    CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql
+        AS 'BEGIN INSERT INTO public.audit DEFAULT VALUES; END';
     CREATE EVENT TRIGGER "My audit" ON {} EXECUTE FUNCTION audit()"""
 
 

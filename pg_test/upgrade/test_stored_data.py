@@ -34,7 +34,8 @@ STORED = """
     CREATE FUNCTION adopt_and_revert(tbl regclass) RETURNS void BEGIN ATOMIC
         SELECT snowflake_adopt(tbl, 'id'); SELECT snowflake_revert(tbl, 'id'); END;
     GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO app; GRANT SELECT ON snowflake_backfill_ledger TO app;
-    REVOKE EXECUTE ON FUNCTION snowflake_adopt, snowflake_health, snowflake_nextvals(integer, snowflake_layout) FROM PUBLIC
+    REVOKE EXECUTE ON FUNCTION snowflake_adopt, snowflake_health, snowflake_nextvals(integer, snowflake_layout)
+        FROM PUBLIC
 """
 TABLES = ["keys", "presets", "even", "odd", "adopted", "decoded", "backfilled", "snowflake_backfill_ledger"]
 GRANTS = """
