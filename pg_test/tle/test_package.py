@@ -81,12 +81,16 @@ def test_an_earlier_release_that_is_not_in_use_can_no_longer_be_installed(server
     assert server.owner.value(INSTALLED) == VERSION
 
 
-def test_a_dump_that_0_3_0_could_not_restore_loads_at_the_second_time(server):
+def test_a_dump_that_0_3_0_could_not_restore_loads_over_this_package(server):
     install(server.owner, sql_edition.released_script("0.2.0", "pg_tle"))
     server.owner.run(sql_edition.released_script("0.3.0", "pg_tle"))
-    server.owner.run(f"ALTER EXTENSION snowflake_id UPDATE; {INSERT}")
+    server.owner.run(f"ALTER EXTENSION snowflake_id UPDATE; {INSERT}; CREATE TABLE keyless AS SELECT 1")
     server.run("CREATE DATABASE copy")
-    dump = server.dump("postgres")
-    for _ in range(2):
-        server.psql("\\set ON_ERROR_STOP off\n" + dump, "copy")
-    assert server.connect("copy").rows("TABLE t") == server.owner.rows("TABLE t")
+    copy = server.connect("copy")
+    copy.run("CREATE EXTENSION pg_tle")
+    copy.run(sql_edition.script("pg_tle"))
+    server.psql("\\set ON_ERROR_STOP off\n" + server.dump("postgres"), "copy")
+    for table in ("t", "keyless"):
+        assert copy.rows(f"TABLE {table}") == server.owner.rows(f"TABLE {table}")
+    copy.run(sql_edition.script("pg_tle"))
+    assert copy.column("SELECT version FROM pgtle.available_extension_versions()") == [VERSION]

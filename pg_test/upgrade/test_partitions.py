@@ -70,6 +70,22 @@ def test_those_of_another_owner_are_closed_or_else_critical(old, edition):
 
 
 @pytest.mark.parametrize("version", ["0.2.0"])
+def test_those_made_by_hand_are_critical(old):
+    old.run("CREATE ROLE anon LOGIN")
+    old.owner.run(f"""ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO anon;
+        CREATE TABLE t (id {SNOWFLAKE}, n int) PARTITION BY LIST (n); ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+        CREATE TABLE middle PARTITION OF t FOR VALUES IN (1) PARTITION BY RANGE (id);
+        CREATE TABLE rest PARTITION OF middle DEFAULT;
+        SELECT snowflake_create_partitions('middle', current_date, current_date + 3, '1 day');
+        INSERT INTO t VALUES (DEFAULT, 1), (5, 1)""")
+    owner, anon = old.upgrade(), old.connect(user="anon")
+    for status, hint in owner.rows("SELECT status, hint FROM snowflake_health() WHERE status <> 'ok'"):
+        assert status == "critical"
+        owner.follow(hint)
+    assert owner.findings() == {} and anon.rows("TABLE middle UNION ALL TABLE rest") == []
+
+
+@pytest.mark.parametrize("version", ["0.2.0"])
 def test_a_grant_that_was_made_on_purpose_stays(old):
     old.run("CREATE ROLE archiver LOGIN")
     old.owner.run(f"""CREATE TABLE t (id {SNOWFLAKE}) PARTITION BY RANGE (id);

@@ -58,3 +58,14 @@ def test_an_object_over_an_internal_function_that_goes_is_named(old):
     assert "peeking" in f"{error.message_primary} {error.message_detail}" and "Drop" in error.message_hint
     old.owner.run("DROP VIEW peeking")
     assert old.upgrade().next_id()
+
+
+@pytest.mark.both_editions
+@pytest.mark.parametrize("version", ["0.2.0"])
+def test_a_call_that_finds_a_new_overload_needs_no_new_grant(old):
+    old.run(f"""CREATE ROLE app LOGIN;
+        ALTER DEFAULT PRIVILEGES FOR ROLE postgres, {sql_edition.OWNER} REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC""")
+    old.upgrade()
+    app = old.connect(user="app")
+    app.run("PREPARE ids AS SELECT snowflake_nextvals($1)")
+    assert len(app.column("EXECUTE ids (2)")) == 2

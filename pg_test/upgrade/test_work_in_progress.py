@@ -32,7 +32,8 @@ def finish_and_check(server, owner):
     migrate(owner)
     owner.run(WRITE)
     assert owner.row("SELECT count(*), max(id) > 2 ^ 40 FROM orders JOIN items ON order_id = id") == (503, True)
-    assert owner.rows(ONLINE_PLAN) == [] and "~snowflake" not in server.dump("postgres", "-t", "orders", "-t", "items")
+    dump = server.dump(owner.value("SELECT current_database()"), "-t", "orders", "-t", "items")
+    assert owner.rows(ONLINE_PLAN) == [] and "~snowflake" not in dump
 
 
 @pytest.mark.parametrize("version", ["0.2.0"])
@@ -46,6 +47,22 @@ def test_an_online_migration_of_0_2_0_stops_the_upgrade_until_the_hint_is_follow
     owner.follow(error.message_hint)
     finish_and_check(old, old.upgrade())
     assert old.ask("SELECT bool_and(convalidated) FROM pg_constraint WHERE conrelid = 'items'::regclass")
+
+
+@pytest.mark.native_only
+@pytest.mark.parametrize("version", ["0.2.0"])
+@pytest.mark.parametrize("phase", PHASES)
+def test_one_that_comes_in_a_dump_is_refused_likewise(old, phase):
+    old.owner.run(ORDERS)
+    migrate(old.owner, until=phase)
+    dump = old.dump("postgres")
+    old.update()
+    old.psql("CREATE DATABASE copy")
+    old.psql(dump, "copy")
+    old.owner = copy = old.connect("copy")
+    copy.follow(copy.fails("55000", ONLINE_PLAN).message_hint)
+    finish_and_check(old, copy)
+    assert copy.value("SELECT bool_and(convalidated) FROM pg_constraint WHERE conrelid = 'items'::regclass")
 
 
 @pytest.mark.parametrize("version", ["0.3.0"])
@@ -79,7 +96,7 @@ def test_a_dump_after_a_grant_on_all_routines_restores_through_the_changelogs_st
     dump, rows = old.dump("postgres"), old.connect().rows("TABLE t")
     old.update()
     sql_edition.hand_over(old, "copy")
-    old.psql(manual.without_inner_grants(dump), "copy")
+    old.psql(manual.without_inner_grants(dump) if edition == "native" else dump, "copy")
     copy = old.connect("copy")
     assert copy.rows("TABLE t") == rows
     assert copy.value("SELECT has_function_privilege('app', 'snowflake_advance'::regproc, 'EXECUTE')")

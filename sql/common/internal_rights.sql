@@ -17,6 +17,9 @@ BEGIN
         -- Opening the ledger is for those who may backfill.
         SELECT oid FROM pg_proc
         WHERE oid IN (SELECT our.routines()) AND starts_with(proname, '_') AND proname <> '_snowflake_open_ledger'
+        UNION ALL
+        -- It only passes a call on to the form for an integer, whose rights then count.
+        SELECT 'api.snowflake_nextvals(double precision, api.snowflake_layout)'::regprocedure
     LOOP
         EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', routine);
     END LOOP;

@@ -37,9 +37,12 @@ BEGIN
     PERFORM pgtle.set_default_version('snowflake_id', '@version@');
 
     former := (SELECT extversion FROM pg_extension WHERE extname = 'snowflake_id');
-    IF former IS NULL THEN
-        PERFORM pgtle.uninstall_extension('snowflake_id', version) FROM unnest(array_remove(known, '@version@')) AS version;
-    ELSIF former <> '@version@' AND NOT EXISTS (
+    -- pg_tle keeps the script that the extension was created from.
+    PERFORM pgtle.uninstall_extension('snowflake_id', version) FROM unnest(array_remove(known, '@version@')) AS version
+    WHERE (former IS NULL OR former = '@version@') AND NOT EXISTS (
+        SELECT FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
+        WHERE pronamespace = 'pgtle'::regnamespace AND proname LIKE 'snowflake\_id--%' || version || '%');
+    IF former <> '@version@' AND NOT EXISTS (
         SELECT FROM pgtle.extension_update_paths('snowflake_id') WHERE (source, target) = (former, '@version@') AND path IS NOT NULL)
     THEN
         PERFORM pgtle.install_update_path('snowflake_id', former, '@version@', script);

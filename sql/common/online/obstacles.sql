@@ -111,12 +111,29 @@ CREATE OR REPLACE FUNCTION our.refuse_foreign_logs(tables oid[]) RETURNS void
     WHERE tgrelid = ANY (tables) AND tgname = '~snowflake_log';
 $$;
 
+-- Fails if a restored dump has brought these tables what sql/upgrades/in_flight.sql describes.
+CREATE OR REPLACE FUNCTION our.refuse_leftovers(tables oid[]) RETURNS void
+    LANGUAGE sql STABLE STRICT @inner@ AS $$
+    SELECT our.require(false, '55000'::text,
+        'an online migration that 0.2.0 began was under way when the dump was made, on ' || string_agg(tbl::text, ', '),
+        'To remove what it left, run: ' || string_agg(concat(
+            (SELECT format('DROP FUNCTION %s CASCADE; ', tgfoid::regprocedure) FROM pg_trigger WHERE (tgrelid, tgname) = (tbl, '~snowflake_sync')),
+            (SELECT string_agg(format('ALTER TABLE %s DROP COLUMN %I; ', tbl, attname), '') FROM pg_attribute
+             WHERE attrelid = tbl AND attname ~ '^_snowflake_new_\d+$'),
+            (SELECT string_agg(format('ALTER TABLE %s VALIDATE CONSTRAINT %I; ', tbl, conname), '') FROM pg_constraint
+             WHERE conrelid = tbl AND NOT convalidated AND obj_description(notes, 'pg_constraint')::jsonb -> 'validate' ? conname::text),
+            format('ALTER TABLE %s DROP CONSTRAINT "~snowflake_state";', tbl)), ' '))
+    FROM (SELECT oid, conrelid::regclass FROM pg_constraint WHERE conname = '~snowflake_state' AND conrelid = ANY (tables)) AS it (notes, tbl)
+    HAVING count(*) > 0;
+$$;
+
 -- All that an online migration touches; fails if it cannot be done.
 CREATE OR REPLACE FUNCTION our.online_scope(request our.request) RETURNS our.scope
     LANGUAGE plpgsql STABLE STRICT @inner@ AS $$
 DECLARE
     scope CONSTANT our.scope := our.scope_of(request);
 BEGIN
+    PERFORM our.refuse_leftovers(ARRAY(SELECT relation FROM unnest(scope.linked)));
     PERFORM our.refuse_other_migrations(scope), our.refuse_foreign_logs(ARRAY(SELECT relation FROM unnest(scope.linked)));
     PERFORM our.refuse_obstacles(scope, true);
     PERFORM our.refuse_online_obstacles(scope, our.closure('pg_class'::regclass, ARRAY(SELECT relation FROM unnest(scope.narrow))));

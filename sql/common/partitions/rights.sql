@@ -20,16 +20,21 @@ CREATE OR REPLACE FUNCTION our.open_partitions()
     RETURNS TABLE (tbl regclass, part regclass, has_our_name boolean, is_in_reach boolean, cure text[])
     LANGUAGE sql STABLE @inner@ AS $$
     WITH parent AS MATERIALIZED (
-        SELECT r.*, relacl AS acl, tbl IN (SELECT tbl FROM our.growing_tables()) AS has_our_default
+        SELECT r.*, tbl IN (SELECT tbl FROM our.growing_tables()) AS has_our_default
         FROM our.range_keys() r JOIN pg_class ON oid = tbl WHERE NOT pg_is_other_temp_schema(relnamespace)
+    ), ranged AS MATERIALIZED (
+        -- Other tools give such names to ranges of seconds.
+        SELECT tbl, part, relname ~ '_p\d{8}(_\d{6})?(_\d+)?$'
+            AND (has_our_default OR key_type <> 'bigint' OR low COLLATE "C" > lpad(our.counter_limit()::text, 19, '0')) AS has_our_name
+        FROM parent, our.partition_ranges(tbl, key_type) JOIN pg_class ON oid = part
+    ), root (tbl) AS MATERIALIZED (
+        SELECT pg_partition_root(tbl) FROM parent WHERE has_our_default UNION SELECT pg_partition_root(tbl) FROM ranged WHERE has_our_name
     ), partition AS MATERIALIZED (
-        SELECT tbl, part, has_our_name, acl, relacl, relowner, relnamespace
-        FROM parent, our.partition_ranges(tbl, key_type) JOIN pg_class ON oid = part, LATERAL (
-            -- Other tools give such names to ranges of seconds.
-            SELECT relname ~ '_p\d{8}(_\d{6})?(_\d+)?$'
-                AND (has_our_default OR key_type <> 'bigint' OR low COLLATE "C" > lpad(our.counter_limit()::text, 19, '0'))
-        ) AS named (has_our_name)
-        WHERE relkind <> 'f' AND (has_our_name OR has_our_default)
+        -- All of such a table's partitions count, at every depth, whoever made them.
+        SELECT inhparent::regclass AS tbl, member::regclass AS part, member IN (SELECT part::oid FROM ranged WHERE has_our_name) AS has_our_name,
+            (SELECT relacl FROM pg_class WHERE oid = inhparent) AS acl, relacl, relowner, relnamespace
+        FROM root, our.partition_tree(root.tbl::oid) AS member JOIN pg_inherits ON inhrelid = member JOIN pg_class ON oid = member
+        WHERE relkind <> 'f'
     ), examined AS MATERIALIZED (
         SELECT *, ARRAY(SELECT our.row_security_sql(part)) AS securing, CASE WHEN relacl IS DISTINCT FROM acl THEN ARRAY(
             SELECT sql FROM our.excess_rights(part, tbl) WHERE role <> relowner AND (role, privilege) IN (
