@@ -5,7 +5,11 @@
 \ir common/helpers.sql
 \ir common/locks.sql
 \ir common/citus.sql
+\ir common/reading/calls.sql
+\ir common/reading/defaults.sql
+\ir common/reading/omitted.sql
 \ir common/keys.sql
+\ir common/room.sql
 \ir common/ledger.sql
 \ir common/uuid_within.sql
 \ir common/typeid.sql

@@ -5,6 +5,7 @@
 \ir native/support.sql
 \ir native/layout.sql
 \ir native/layout_casts.sql
+\ir native/omitted_layout.sql
 \ir native/issuing.sql
 \ir common/wide_count.sql
 \ir native/decoding.sql
@@ -18,6 +19,7 @@
 \ir native/routines.sql
 \ir native/edition.sql
 \ir common.sql
+\ir native/defaults.sql
 \ir native/shared_shard.sql
 \ir native/citus/nodes.sql
 \ir native/citus/health.sql

@@ -12,10 +12,11 @@
 \ir portable/state.sql
 \ir portable/status.sql
 \ir portable/operating.sql
-\ir portable/defaults.sql
 \ir portable/stored_keys.sql
 \ir portable/ledger.sql
 \ir common.sql
+\ir portable/defaults.sql
+\ir portable/omitted_layout.sql
 \ir portable/rights.sql
 \ir portable/edition.sql
 \ir portable/citus.sql
@@ -31,5 +32,6 @@
 \ir portable/paths.sql
 \ir common/internal_rights.sql
 \ir common/comments.sql
+\ir upgrades/layouts_before_0.4.0.sql
 \ir upgrades/portable_0.2.0_end.sql
 \ir upgrades/partitions.sql

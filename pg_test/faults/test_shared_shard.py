@@ -45,7 +45,7 @@ def test_a_key_among_our_own_is_noticed_and_the_hint_cures_it(pair):
         session.run(INSERT)
     status, detail, hint = alarm(subscriber, "monitor")
     assert status == "critical" and f"rest.id holds {theirs[-1]}, of shard 1" in detail
-    assert set(theirs) < set(session.column(hint.split("run: ")[-1])) and alarm(subscriber, "x") is None
+    assert set(theirs) < set(session.column(hint.split("run: ")[-1])) and alarm(subscriber, "x")[0] == "warning"
     subscriber.set(shard_id=2)
     arrive(publisher, subscriber)
     assert alarm(subscriber) is None

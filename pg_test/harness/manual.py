@@ -30,9 +30,9 @@ def named(page: str, name: str) -> str:
     return code
 
 
-def without_inner_grants(dump: str) -> str:
-    """The changelog's step for a dump that was made after a grant on all functions."""
-    return run(["sh", "-c", named("CHANGELOG.md", "inner-grants").replace("old.sql >new.sql", "")], input=dump)
+def edited(step: str, dump: str) -> str:
+    """A dump after one of the changelog's steps."""
+    return run(["sh", "-c", named("CHANGELOG.md", step).replace("old.sql >new.sql", "")], input=dump)
 
 
 def sql_of(page: str) -> str:

@@ -151,7 +151,7 @@ def test_what_supabases_linter_looks_for(db):
     views = "SELECT reloptions FROM pg_class WHERE relkind = 'v' AND relnamespace = 'public'::regnamespace"
     assert db.column(views) == [["security_invoker=on"]] * 3
     definers = f"SELECT proname {ours} AND prosecdef AND has_function_privilege('public', oid, 'EXECUTE') ORDER BY 1"
-    names = ["has_yet_to_pass", "next", "next_twitter", "server_checks", "spec_of", "status"]
+    names = ["has_yet_to_pass", "next", "next_twitter", "omitted_layout", "server_checks", "spec_of", "status"]
     assert db.column(definers) == [*(f"_snowflake_{it}" for it in names), "snowflake_make_shard", "uuid_v7"]
     # A parsed body looks up no name, so only these could be misled by a search path.
     unparsed = f"SELECT proname {ours} AND proconfig IS NULL AND prosqlbody IS NULL AND prokind = 'f' ORDER BY 1"
@@ -206,7 +206,7 @@ def test_a_role_that_may_only_insert_needs_no_usage_of_our_schema(shared_server,
             ("22023", "snowflake_layout(0, 99)"),
             ("22023", "snowflake_make_shard(1, 2, 'js53')"),
             ("22003", "snowflake_nextval('mastodon')"),
-            ("22003", "snowflake_time(-pg_backend_pid())"),
+            ("22003", "snowflake_time((1::bigint << 60) + pg_backend_pid(), 'js53')"),
             ("22003", "snowflake_make(now(), 5000, 0)"),
             ("22003", "snowflake_make(now() - interval '100 years', 0, 0)"),
             ("22003", "uuid_v7(now() - interval '100 years')"),

@@ -54,7 +54,7 @@ def test_no_backtrace_reaches_a_client(new_server):
     admin.run("BEGIN; ALTER SEQUENCE snowflake_fence CACHE 1")
     session = server.connect("app", options="-c lock_timeout=10ms")
     assert session.fails("55P03", "SELECT snowflake_nextval()").message_detail is None
-    assert session.fails("22003", "SELECT snowflake_time(-1)").message_detail is None
+    assert session.fails("22003", "SELECT snowflake_make(now(), -1, 0)").message_detail is None
 
 
 def test_health_and_partitions_ignore_the_callers_settings(shared_server, db):

@@ -78,7 +78,7 @@ def recently():
 def check_row(db, name):
     generator, (layout, shards, ends) = GENERATORS[name], ROWS[name]
     nodes, counters = 2**generator.node_bits, 2**generator.counter_bits
-    for ticks in (0, 1, 200_000_003):
+    for ticks in (18_000_000, 18_000_001, 200_000_003):
         at = datetime.fromisoformat(generator.epoch) + ticks * generator.tick
         for node, counter in [(0, 0), (nodes - 1, 0), (0, counters - 1), (nodes // 3, counters // 5)]:
             key = generator.id(at, node, counter)

@@ -107,7 +107,7 @@ def test_a_change_of_shard_takes_effect_at_once(db):
 def test_a_future_epoch_is_refused_when_issuing(db):
     layout = db.value("SELECT snowflake_layout(4102444800000)::text")
     assert "2100-01-01" in db.fails("22003", "SELECT snowflake_nextval($1)", layout).message_detail
-    assert db.value("SELECT extract(year FROM snowflake_time(0, $1))", layout) == 2100
+    assert db.value("SELECT extract(year FROM snowflake_time(1::bigint << 36, $1))", layout) == 2100
 
 
 def test_spellings_of_one_layout_stay_unique(db):

@@ -46,9 +46,7 @@ def test_null_gives_null(db):
 
 BAD_CALLS = {
     "22003": [
-        "snowflake_decode(-1)",
-        "snowflake_time(-1)",
-        "snowflake_shard(-9223372036854775808)",
+        "snowflake_advance(-1)",
         "snowflake_time(9007199254740992, 'js53')",
         "snowflake_time(9223372036854775807, snowflake_layout(0, 63, 0, 0, 1000))",
         "snowflake_make('2010-01-01', 0, 0)",

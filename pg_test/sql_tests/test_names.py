@@ -5,10 +5,15 @@ from functools import partial
 import pytest
 
 
-def warns(db, query="SELECT snowflake_time(id) FROM t", default="snowflake_nextval('discord')"):
-    db.run(f"CREATE TABLE t (id bigint DEFAULT {default})")
-    db.run(query)
-    return any("t.id is read in layout twitter" in notice for notice in db.notices)
+def refuses(db, query="SELECT snowflake_time(id) FROM t", default="snowflake_nextval('discord')"):
+    """Beside a 'twitter' column, so that only the call's own column can be the reason."""
+    db.run(f"CREATE TABLE t (id bigint DEFAULT {default}, other bigint DEFAULT gen_snowflake())")
+    return "t.id, which needs '" in db.fails("22023", query).message_primary
+
+
+def plans(db, query, part):
+    db.run("CREATE TABLE t (id bigint DEFAULT gen_snowflake())")
+    return part in db.plan(query, "VERBOSE")
 
 
 def derives_a_range(db, key="bigint", test="snowflake_time(id) >= now()"):
@@ -20,16 +25,26 @@ ulid_range = partial(derives_a_range, key="ulid", test="ulid_time(id) >= now()")
 
 # What happens only if the library knows the function: one effect for each signature or use.
 EFFECTS = {
-    "snowflake_nextval": [warns],
-    "snowflake_nextval_for": [partial(warns, default="snowflake_nextval_for(1, 'discord')")],
-    "gen_snowflake": [partial(warns, default="gen_snowflake('discord')")],
-    "snowflake_layout": [partial(warns, default="snowflake_nextval(snowflake_layout(1420070400000))")],
-    "snowflake_time": [warns, derives_a_range],
-    "snowflake_shard": [partial(warns, query="SELECT snowflake_shard(id) FROM t")],
-    "snowflake_decode": [partial(warns, query="SELECT snowflake_decode(id) FROM t")],
-    "snowflake_within": [partial(warns, query="SELECT snowflake_within(id, '2020-01-01', '2021-01-01') FROM t")],
-    "snowflake_min_id": [partial(warns, query="SELECT FROM t WHERE id < snowflake_min_id(now())")],
-    "snowflake_max_id": [partial(warns, query="SELECT FROM t WHERE id < snowflake_max_id(now())")],
+    "snowflake_nextval": [refuses],
+    "snowflake_nextval_for": [partial(refuses, default="snowflake_nextval_for(1, 'discord')")],
+    "gen_snowflake": [partial(refuses, default="gen_snowflake('discord')")],
+    "snowflake_layout": [partial(refuses, default="snowflake_nextval(snowflake_layout(1420070400000))")],
+    "snowflake_layout_since": [partial(refuses, default="gen_snowflake(snowflake_layout_since('2015-01-01Z'))")],
+    "snowflake_nextvals": [partial(refuses, query="INSERT INTO t SELECT snowflake_nextvals(1)")],
+    "snowflake_make": [partial(refuses, query="SELECT FROM t WHERE id = snowflake_make(now(), 1, 1)")],
+    "snowflake_layout_of": [partial(plans, query="SELECT snowflake_layout_of('t', 'id')", part="'twitter'")],
+    "_snowflake_omitted_layout": [partial(refuses, query="SELECT FROM t WHERE id = snowflake_min_id('2026-01-01')")],
+    "_snowflake_omitted_issuing_layout": [partial(refuses, query="INSERT INTO t VALUES (gen_snowflake())")],
+    "_snowflake_layouts_through_functions": [partial(refuses, default="wrapped()")],
+    "_snowflake_require_old": [
+        partial(plans, query="DELETE FROM t WHERE id < snowflake_min_id(now())", part="require_old")
+    ],
+    "snowflake_time": [refuses, derives_a_range],
+    "snowflake_shard": [partial(refuses, query="SELECT snowflake_shard(id) FROM t")],
+    "snowflake_decode": [partial(refuses, query="SELECT snowflake_decode(id) FROM t")],
+    "snowflake_within": [partial(refuses, query="SELECT snowflake_within(id, '2020-01-01', '2021-01-01') FROM t")],
+    "snowflake_min_id": [partial(refuses, query="SELECT FROM t WHERE id < snowflake_min_id(now())")],
+    "snowflake_max_id": [partial(refuses, query="SELECT FROM t WHERE id < snowflake_max_id(now())")],
     "ulid_time": [ulid_range],
     "_snowflake_instant": [
         partial(derives_a_range, test="snowflake_time(id) >= current_date"),
@@ -41,8 +56,8 @@ EFFECTS = {
 
 @pytest.mark.parametrize("name", EFFECTS)
 def test_the_library_finds(db, name):
+    db.run("CREATE FUNCTION wrapped() RETURNS bigint RETURN gen_snowflake('discord')")
     for effect in EFFECTS[name]:
-        db.notices.clear()
         assert effect(db)
         db.run("DROP TABLE t")
 

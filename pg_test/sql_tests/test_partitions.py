@@ -141,7 +141,9 @@ def test_retention_takes_only_partitions_whose_keys_hold_a_time(owner, detach_on
     drop = "SELECT snowflake_drop_partitions('events', $1, $2)"
     assert owner.column(drop, "2025-01-03 23:59:59.999", detach_only) == OLDEST
     assert (owner.value("SELECT to_regclass('events_p20250101')") is not None) == detach_only
-    assert len(owner.column(drop, "infinity", detach_only)) == 2 and partitions(owner) == [*kept, "rest"]
+    for future in ("infinity", owner.value("SELECT now() + interval '1 minute'")):
+        assert "future" in owner.fails("22023", drop, future, detach_only).message_primary
+    assert len(owner.column(drop, "now", detach_only)) == 2 and partitions(owner) == [*kept, "rest"]
 
 
 def test_a_partition_from_minvalue_stays_however_old(owner):

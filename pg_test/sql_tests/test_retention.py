@@ -6,9 +6,9 @@ pytestmark = pytest.mark.both_editions
 
 DROP = "SELECT snowflake_drop_partitions('e', now() - interval '90 days', layout => $1)"
 COUNT = "SELECT count(*) FROM snowflake_partitions('e')"
-WRAPPER = (
-    "CREATE FUNCTION next_id() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN RETURN gen_snowflake('discord'); END $$"
-)
+# Nothing can tell its layout.
+WRAPPER = """CREATE FUNCTION next_id() RETURNS bigint LANGUAGE plpgsql
+    AS $$ DECLARE id bigint; BEGIN EXECUTE 'SELECT gen_snowflake(''discord'')' INTO id; RETURN id; END $$"""
 DEFAULTS = {"none": "", "wrapped": "DEFAULT next_id()", "plain": "DEFAULT gen_snowflake('discord')"}
 
 
@@ -36,7 +36,7 @@ def add_by_hand(db):
         ("none", ""),
         ("wrapped", ""),
         ("plain", "SELECT snowflake_revert('e', 'id')"),
-        ("plain", "SELECT snowflake_adopt('e', 'id', 'twitter')"),
+        ("plain", "ALTER TABLE e ALTER id SET DEFAULT gen_snowflake()"),
         ("plain", "ALTER TABLE e_p20240101 RENAME TO first; ALTER TABLE e ALTER id DROP DEFAULT"),
     ],
 )
@@ -112,7 +112,6 @@ def test_creating_asks_for_a_layout_that_nothing_tells(db):
 @pytest.mark.parametrize(
     ("later", "stated"),
     [
-        ("SELECT snowflake_adopt('e', 'id', 'twitter')", None),
         ("SELECT snowflake_revert('e', 'id'); SELECT setval(pg_get_serial_sequence('e', 'id'), 1)", None),
         ("ALTER TABLE e ALTER id SET DEFAULT next_id()", "discord"),
     ],
@@ -132,7 +131,7 @@ def test_so_does_one_that_a_retired_sequence_has_filled(db):
         SELECT snowflake_revert('e', 'id'); INSERT INTO e DEFAULT VALUES; SELECT snowflake_adopt('e', 'id', 'discord');
         SELECT setval(pg_get_serial_sequence('e', 'id'), gen_snowflake('discord'))""")
     assert db.column(DROP, None) == ["public.e_p20240101"] and "as late as" in db.notices[-1]
-    assert db.column("SELECT snowflake_drop_partitions('e', now() + interval '1 minute')") == ["public.e_p20240102"]
+    assert db.column("SELECT snowflake_drop_partitions('e', now())") == ["public.e_p20240102"]
 
 
 def test_the_default_of_a_table_above_counts_too(db):

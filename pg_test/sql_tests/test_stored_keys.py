@@ -23,6 +23,15 @@ def check(session):
     [
         ("twitter", 1, "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT {})"),
         ("sonyflake", 1, "CREATE TABLE t (n int, id bigint DEFAULT {}); CREATE INDEX ON t (id DESC, n)"),
+        ("twitter", 1, "CREATE TABLE t (id bigint DEFAULT {})"),
+        ("twitter", 1, "CREATE TABLE t (id numeric(19) UNIQUE DEFAULT {})"),
+        ("twitter", 1, "CREATE TABLE t (tenant int DEFAULT 1, id bigint DEFAULT {}, PRIMARY KEY (tenant, id))"),
+        (
+            "discord",
+            1,
+            """CREATE FUNCTION inner_id() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN RETURN {}; END $$;
+            CREATE FUNCTION next_id() RETURNS bigint RETURN inner_id(); CREATE TABLE t (id bigint DEFAULT next_id())""",
+        ),
         ("js53", 9, "CREATE DOMAIN key AS bigint DEFAULT {}; CREATE TABLE t (id key UNIQUE)"),
         (
             "discord",
@@ -70,36 +79,73 @@ def test_keys_being_issued_raise_no_alarm(new_server):
         assert {check(session)[0] for _ in range(100)} == {"ok"}
 
 
-def test_what_cannot_be_read_by_index_is_passed_over_by_name(shared_server, db, new_role):
+def test_what_cannot_be_read_is_a_warning_with_its_cure(shared_server, db, new_role):
     role, key = new_role(), "id bigint DEFAULT snowflake_nextval()"
     db.run(f"""
-        CREATE TABLE bare ({key}); CREATE TABLE second (n int DEFAULT 1, {key}, PRIMARY KEY (n, id));
-        CREATE TABLE partial ({key}); CREATE INDEX ON partial (id) WHERE id > 0;
-        CREATE INDEX ON partial USING hash (id);
         CREATE TABLE secret ({key} UNIQUE); CREATE TABLE guarded ({key} UNIQUE); CREATE TABLE busy ({key} UNIQUE);
-        CREATE TABLE spelled (id text UNIQUE DEFAULT snowflake_nextval()); CREATE TABLE fine ({key} UNIQUE, n int);
-        ALTER TABLE guarded ENABLE ROW LEVEL SECURITY; GRANT pg_monitor TO {role};
-        GRANT SELECT ON bare, second, partial, guarded, busy, spelled TO {role}; GRANT SELECT (id) ON fine TO {role}""")
-    for table in ["bare", "second", "partial", "secret", "guarded", "busy"]:
+        CREATE TABLE spelled (id text DEFAULT 'no. ' || snowflake_nextval()); CREATE TABLE fine ({key} UNIQUE, n int);
+        ALTER TABLE guarded ENABLE ROW LEVEL SECURITY; GRANT pg_monitor TO {role}; INSERT INTO spelled DEFAULT VALUES;
+        GRANT SELECT ON guarded, busy, spelled TO {role}; GRANT SELECT (id) ON fine TO {role}""")
+    for table in ["secret", "guarded", "busy"]:
         db.run(f"INSERT INTO {table} (id) VALUES ({ahead(37)})")
     db.run("BEGIN; LOCK busy")
     session = shared_server.connect(db.database, role)
     session.run("BEGIN")
-    assert check(session) == (
-        "ok",
-        "No key that was read lies above the next ID. Passed over: public.bare.id (no index); public.busy.id (locked); "
-        "public.guarded.id (row security); public.partial.id (no index); public.second.id (no index); "
-        "public.secret.id (no right to read it); public.spelled.id (not a bigint).",
+    status, detail, hint = session.findings()["stored_keys"]
+    assert (status, detail) == (
+        "warning",
+        "No key that was read lies above the next ID. Passed over: public.busy.id (locked); public.guarded.id (row security); "
+        "public.secret.id (no right to read it); public.spelled.id (not plain numbers).",
     )
+    assert all(cure in hint for cure in ("SELECT on the key", "BYPASSRLS", "Try again", "snowflake_advance"))
     users_tables = "SELECT FROM pg_class WHERE oid = relation AND relkind = 'r' AND oid >= 16384"
     assert session.rows(f"SELECT FROM pg_locks WHERE pid = pg_backend_pid() AND EXISTS ({users_tables})") == []
-    assert session.value("SELECT sum(seq_scan) FROM pg_stat_xact_user_tables") == 0
+    assert session.value("SELECT seq_scan FROM pg_stat_xact_user_tables WHERE relname = 'fine'") == 0
 
 
-def test_catching_up_waits_for_locks_and_names_what_it_passed_over(new_server, background, edition):
+# A row to a page, so that the table is more than health scans.
+LARGE = """CREATE UNLOGGED TABLE t (tenant {}, region int DEFAULT 1, id bigint DEFAULT snowflake_nextval(), filler char(900) DEFAULT '')
+    WITH (fillfactor = 10); INSERT INTO t (tenant) SELECT n % {} FROM generate_series(1, 17000) AS n"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "index", "tenant"),
+    [("int", "tenant, id", "7"), ("text", "tenant DESC, id DESC", "NULL"), ("text", "tenant, region, id", "'7'")],
+)
+@pytest.mark.native_only("region")
+def test_a_large_table_is_read_tenant_by_tenant(db, kind, index, tenant):
+    db.run(f"{LARGE.format(kind, 300)}; CREATE INDEX ON t ({index})")
+    assert db.findings() == {}
+    db.run(f"INSERT INTO t (tenant, id) VALUES ('8', {ahead(37, by='1 min')}), ('9', {ahead(38, by='2 hours')})")
+    key = db.value(f"INSERT INTO t (tenant, id) VALUES ({tenant}, {ahead(37)}) RETURNING id")
+    assert f"holds {key}." in db.findings()["stored_keys"][1]
+
+
+@pytest.mark.parametrize("index", ["", "CREATE INDEX ON t (tenant, id)"], ids=["none", "too many tenants"])
+def test_catching_up_scans_what_is_too_large_for_health(new_server, index):
+    session = new_server().connect()
+    session.run(f"{LARGE.format('int', 20000)}; {index}")
+    key = session.value(f"INSERT INTO t (tenant, id) VALUES (16990, {ahead()}) RETURNING id")
+    status, detail, hint = session.findings()["stored_keys"]
+    assert status == "warning" and "too large" in detail and "index" in hint
+    session.run("SELECT snowflake_catch_up(); CREATE INDEX ON t (id)")
+    assert session.next_id() > key and check(session)[0] == "ok"
+
+
+def test_catching_up_fails_for_what_it_cannot_read(new_server):
+    session = new_server().connect()
+    session.run(
+        f"{TABLE}; CREATE TABLE a (id text DEFAULT 'no. ' || snowflake_nextval()); INSERT INTO a DEFAULT VALUES"
+    )
+    key = session.value(f"INSERT INTO t VALUES ({ahead()}) RETURNING id")
+    assert "public.a.id" in session.fails("55000", "SELECT snowflake_catch_up()").message_primary
+    assert session.next_id() > key
+
+
+def test_catching_up_waits_for_locks(new_server, background, edition):
     server = new_server()
     session, other = server.connect(), server.connect()
-    session.run(f"{TABLE}; CREATE TABLE bare (LIKE t INCLUDING DEFAULTS)")
+    session.run(TABLE)
     session.run(f"BEGIN ISOLATION LEVEL {'REPEATABLE READ' if edition == 'native' else 'READ COMMITTED'}; SELECT 1")
     other.run("BEGIN; LOCK t")
     key = other.value(f"INSERT INTO t VALUES ({ahead()}) RETURNING id")
@@ -107,7 +153,7 @@ def test_catching_up_waits_for_locks_and_names_what_it_passed_over(new_server, b
     eventually(lambda: other.value("SELECT pg_blocking_pids($1) <> '{}'", session.pid))
     other.run("COMMIT")
     call.result()
-    assert session.next_id() > key and session.notices == ["WARNING: passed over public.bare.id: no index"]
+    assert session.next_id() > key and session.notices == []
 
 
 def test_catching_up_refuses_without_a_shard_and_for_a_key_out_of_reach(new_server):

@@ -53,6 +53,7 @@ PLAIN = {
     "double precision": "1",
     "xid": "'3'",
     "xid8": "'3'",
+    "pg_proc": "SELECT p FROM pg_proc p WHERE proname = 'trip'",
     "aclitem": "'=r/postgres'",
 }
 

@@ -34,7 +34,9 @@ def test_no_other_function_of_the_library_takes_a_table(db):
     symbols = db.column("""
         SELECT DISTINCT prosrc FROM pg_proc, unnest(proargtypes::regtype[]) AS type
         WHERE probin LIKE '%snowflake_id' AND type::text ~ '^(oid|reg)' AND prosrc <> 'snowflake_latest_wrapper'""")
-    assert sorted(symbols) == [f"snowflake_{name}_wrapper" for name in [*OTHER_READERS, "recent_keys"]]
+    assert sorted(symbols) == [
+        f"snowflake_{name}_wrapper" for name in sorted([*OTHER_READERS, "recent_keys", "holds_keys", "require_old"])
+    ]
 
 
 @pytest.mark.parametrize("reader", OTHER_READERS)
@@ -42,6 +44,13 @@ def test_the_other_readers_refuse_alike(db, table, visitor, reader):
     db.run("BEGIN; LOCK app.t")
     visitor.run("SET lock_timeout = 1")
     assert visitor.column(OTHER_READERS[reader], str(table)) == ["no right to read it"]
+
+
+def test_those_that_look_for_any_key_refuse_alike(db, table, visitor):
+    db.run("BEGIN; LOCK app.t")
+    visitor.run("SET lock_timeout = 1")
+    assert visitor.value(f"SELECT _snowflake_holds_keys({table}, '1', 0, 9e18::bigint)") is None
+    visitor.fails("22023", f"SELECT _snowflake_require_old(1, 1e18::bigint, 'twitter', {table}, '1')")
 
 
 @pytest.mark.parametrize("waits", [True, False])

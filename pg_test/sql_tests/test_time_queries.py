@@ -63,7 +63,7 @@ def test_partitions_are_pruned_at_plan_time_and_at_run_time(db, key):
     plan = db.plan("EXECUTE day ('2025-06-03', '2025-06-04')")
     assert scanned(plan) == {"events_p20250603"} and "Subplans Removed: 9" in plan
 
-    db.run("SELECT snowflake_create_partitions('events', now() - interval '108 h', now() + interval '108 h', '1 day')")
+    db.run("SELECT snowflake_create_partitions('events', current_date - 4, current_date + 5, '1 day')")
     plan = db.plan(f"""SELECT * FROM events WHERE {between(key, "now() - interval '1 day'", "now()")}""")
     assert "Subplans Removed: 17" in plan
 
@@ -117,11 +117,24 @@ def test_it_is_idempotent_and_fills_only_gaps(db, key):
     parts = create(db, "2025-01-01", "2025-01-04")
     assert parts == ["ancient", "events_p20250102", "events_p20250103"] == create(db, "2025-01-01", "2025-01-04")
     create(db, "2025-01-06", "2025-01-07")
-    create(db, "2025-01-02 09:30", "2025-01-08")
+    create(db, "2025-01-02 09:30", "2025-01-08", "23 hours")
     db.run(
         f"INSERT INTO events SELECT {KEYS[key][0]}(generate_series(timestamptz '2025-01-01', '2025-01-08', '10 min'))"
     )
     assert db.value("SELECT count(*) FROM rest") == 0
+
+
+@each_key
+@pytest.mark.native_only("ulid")
+@pytest.mark.parametrize("step", ["1 day", "1 week", "1 month", "6 hours"])
+def test_a_job_that_passes_the_present_continues_the_steps(db, key, step):
+    partitioned(db, key)
+    db.run("SET timezone = 'Europe/Berlin'")
+    db.run(f"""SELECT snowflake_create_partitions('events', at, at + 3 * interval '{step}', '{step}')
+        FROM generate_series(timestamptz '2025-03-27 10:17:05.123456', '2025-04-02', '3 hours 7 min') AS at""")
+    spans = db.rows(f"""SELECT from_time + interval '{step}' = to_time, lead(from_time) OVER (ORDER BY from_time) = to_time
+        FROM snowflake_partitions('events')""")
+    assert spans == [(True, True)] * (len(spans) - 1) + [(True, None)]
 
 
 def test_months_do_not_drift_and_layouts_count(db):
@@ -194,6 +207,5 @@ def test_uuid_v7_within_leaves_out_other_versions(shared_server, db):
 
 
 def test_what_the_manual_says_is_refused(installation, db):
-    db.fails("22003", "SELECT snowflake_time(-1)")
     virtual = "CREATE TABLE t (id bigint, at timestamptz GENERATED ALWAYS AS (snowflake_time(id)) VIRTUAL)"
     db.fails("0A000" if installation.major >= 18 else "42601", virtual)

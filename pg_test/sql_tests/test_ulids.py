@@ -81,3 +81,13 @@ def test_the_casts_of_pgx_ulid_are_explicit(db):
     )
     db.run("CREATE TABLE t (id ulid)")
     db.fails("42804", "INSERT INTO t VALUES (now())")
+
+
+@pytest.mark.parametrize("call", ["gen_ulid()", "gen_ulid('2024-05-06')"])
+def test_a_new_ulid_tells_the_same_time_as_a_uuid(db, call):
+    db.run(f"CREATE TABLE t (id uuid DEFAULT {call}); INSERT INTO t SELECT FROM generate_series(1, 10000)")
+    assert (
+        db.value("""SELECT count(*) FROM t WHERE uuid_time(id) = ulid_time(id::ulid)
+        AND uuid_v7_within(id, '2024-01-01', 'infinity')""")
+        == 10000
+    )

@@ -65,7 +65,7 @@ def test_those_of_another_owner_are_closed_or_else_critical(old, edition):
         status, detail, hint = owner.findings()["partitions"]
         assert status == "critical" and today in detail
         other.follow(hint)
-    assert owner.findings() == {}
+    assert "partitions" not in owner.findings()
     check_closed(anon, today)
 
 

@@ -24,7 +24,7 @@ def runs_replaced_library(pid):
 
 
 @pytest.mark.parametrize("leased", [False, True])
-def test_old_and_new_sessions_issue_side_by_side(new_server, new_etcd, released, version, leased):
+def test_old_and_new_sessions_issue_side_by_side(new_server, new_etcd, released, leased):
     lease = {"etcd_endpoints": new_etcd().endpoints, "lease_ttl": "3s", "shard_id": None} if leased else {}
     server = new_server(installed=released, clock=0, logical_shards="2000", **lease)
     old, ledgers = server.connect(), {name: Ledger() for name in WORK}
@@ -45,8 +45,7 @@ def test_old_and_new_sessions_issue_side_by_side(new_server, new_etcd, released,
         assert runs_replaced_library(old.pid) and not runs_replaced_library(new.pid)
         more_calls()
 
-        if version != "0.3.0":
-            assert "Reconnect" in old.fails("55000", UPDATE).message_hint
+        assert "Reconnect" in old.fails("55000", UPDATE).message_hint
         new.run(UPDATE)
         server.set_clock(-5)
         more_calls()
@@ -85,7 +84,6 @@ def test_an_old_session_obeys_a_fence_that_a_new_one_inherited(new_server, relea
     assert ids == sorted(set(ids)) and new.value("SELECT snowflake_time($1)", ids[0]).timestamp() * 1000 >= stored - 0.1
 
 
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
 def test_a_preloaded_library_runs_on_until_a_restart(new_server, released):
     server = new_server(installed=released, config={"shared_preload_libraries": "snowflake_id"})
     ledger = Ledger()

@@ -113,7 +113,7 @@ def test_a_dump_restores_into_the_new_version(new_server, server, released, vers
     server.stop()
     released.install()
     target = new_server(installed=released, clock=-3600, start=False).start()
-    target.psql(f"CREATE ROLE app;\n{manual.without_inner_grants(dump)}")
+    target.psql("CREATE ROLE app;\n" + manual.edited("inner-grants", dump))
     session = target.connect()
     assert session.value("SELECT extversion FROM pg_extension WHERE extname = 'snowflake_id'") != version
     assert (contents(session), session.rows(GRANTS)) == before

@@ -96,7 +96,7 @@ def test_a_dump_after_a_grant_on_all_routines_restores_through_the_changelogs_st
     dump, rows = old.dump("postgres"), old.connect().rows("TABLE t")
     old.update()
     sql_edition.hand_over(old, "copy")
-    old.psql(manual.without_inner_grants(dump) if edition == "native" else dump, "copy")
+    old.psql(manual.edited("inner-grants", dump) if edition == "native" else dump, "copy")
     copy = old.connect("copy")
     assert copy.rows("TABLE t") == rows
     assert copy.value("SELECT has_function_privilege('app', 'snowflake_advance'::regproc, 'EXECUTE')")

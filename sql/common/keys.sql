@@ -1,4 +1,4 @@
--- Which columns generate keys, in what layout, and how much room they have left.
+-- Which columns generate keys, and in what layout.
 
 -- No counter gets this far, and a snowflake of the usual shape passes it on its epoch's first day.
 CREATE OR REPLACE FUNCTION our.counter_limit() RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -43,10 +43,17 @@ COMMENT ON FUNCTION api.snowflake_layout_of(regclass, name) IS 'the layout of a 
 CREATE OR REPLACE FUNCTION our.key_columns()
     RETURNS TABLE (tbl regclass, number smallint, col name, layout api.snowflake_layout, uses_own_shard boolean)
     LANGUAGE sql STABLE @inner@ AS $$
-    WITH caller AS (
-        SELECT classid, objid, bool_or(proname <> 'snowflake_nextval_for') AS uses_own_shard
-        FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
-        WHERE proname IN ('snowflake_nextval', 'gen_snowflake', 'snowflake_nextval_for') GROUP BY classid, objid
+    WITH call AS MATERIALIZED (
+        SELECT classid, objid, refobjid FROM pg_depend
+        WHERE refclassid = 'pg_proc'::regclass AND classid IN ('pg_attrdef'::regclass, 'pg_type'::regclass)
+    ), called AS MATERIALIZED (
+        SELECT p FROM pg_proc p WHERE oid IN (SELECT refobjid FROM call)
+    ), issuer AS MATERIALIZED (
+        SELECT (p).oid, strpos(CASE WHEN our.is_users(p) THEN our.body(p) ELSE (p).proname END, 'snowflake_nextval_for') = 0 AS is_own
+        FROM called
+        WHERE (p).proname IN ('snowflake_nextval', 'gen_snowflake', 'snowflake_nextval_for') OR our.is_users(p) AND our.may_return_id(p)
+    ), caller AS (
+        SELECT classid, objid, bool_or(is_own) AS uses_own_shard FROM call JOIN issuer ON oid = refobjid GROUP BY classid, objid
     ), defaulted AS (
         SELECT adrelid AS relation, adnum AS number, uses_own_shard
         FROM caller JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)
@@ -67,7 +74,7 @@ CREATE OR REPLACE FUNCTION our.key_columns()
         SELECT inhrelid, attname, spelling FROM keyed JOIN pg_inherits ON inhparent = relation);
 $$;
 
--- The integer columns that a sequence or a function fills, in the tables that the caller can see.
+-- The columns of whole numbers that a sequence or a function fills, in the tables that the caller can see.
 CREATE OR REPLACE FUNCTION our.generated_columns() RETURNS TABLE (
     tbl regclass, number smallint, col name, type regtype, source text, sequence oid, is_key boolean, is_inherited boolean
 ) LANGUAGE sql STABLE @inner@ AS $$
@@ -80,7 +87,7 @@ CREATE OR REPLACE FUNCTION our.generated_columns() RETURNS TABLE (
             AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e'))
             AND NOT attisdropped AND attgenerated = '' AND (atthasdef OR attidentity <> '' OR typdefaultbin IS NOT NULL)
             AND CASE typtype WHEN 'd' THEN our.base_type(atttypid) ELSE atttypid END::regtype::text
-                IN ('smallint', 'integer', 'bigint')
+                IN ('smallint', 'integer', 'bigint', 'numeric')
     ), sourced AS MATERIALIZED (
         SELECT *,
             CASE
@@ -111,47 +118,3 @@ CREATE OR REPLACE FUNCTION our.generated_columns() RETURNS TABLE (
         SELECT inhrelid, attname, unnest(ARRAY[sequence, 0]) FROM sourced JOIN pg_inherits ON inhparent = attrelid
         WHERE source IS NOT NULL);
 $$;
-
--- Where a sequence stands; NULL if it is locked, or cannot be read.
-CREATE OR REPLACE FUNCTION our.sequence_state(sequence oid, OUT last_value bigint, OUT is_called boolean)
-    LANGUAGE plpgsql STABLE STRICT SET lock_timeout = '50ms' @inner@ AS $$
-BEGIN
-    -- The function hides a value that RESTART or setval(..., false) has set, but needs less privilege.
-    IF has_sequence_privilege(sequence, 'SELECT') THEN
-        EXECUTE format('SELECT last_value, is_called FROM %s', sequence::regclass) INTO last_value, is_called;
-    ELSIF has_sequence_privilege(sequence, 'USAGE') THEN
-        last_value := pg_sequence_last_value(sequence);
-        is_called := last_value IS NOT NULL;
-    END IF;
-    -- The error lets go of the lock.
-    RAISE SQLSTATE 'SFUND';
-EXCEPTION WHEN SQLSTATE 'SFUND' OR lock_not_available OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
-    RETURN;
-END
-$$;
-
--- How far a sequence has come towards its own end or its column's.
-CREATE OR REPLACE FUNCTION our.percent_used(sequence oid, type regtype) RETURNS numeric
-    LANGUAGE sql STABLE STRICT @inner@ AS $$
-    SELECT greatest(0, 100 * coalesce(last_value, seqstart)::numeric / nullif(last_possible, 0))
-    FROM pg_sequence, our.sequence_state(sequence),
-        LATERAL (SELECT CASE our.base_type(type::oid)::text
-            WHEN 'smallint' THEN 32767 WHEN 'integer' THEN 2147483647 ELSE 9223372036854775807 END) AS of_type (highest),
-        LATERAL (SELECT CASE WHEN seqincrement > 0 THEN least(seqmax, highest) ELSE greatest(seqmin, -highest - 1) END)
-            AS of_both (last_possible)
-    WHERE seqrelid = sequence AND is_called IS NOT NULL;
-$$;
-
-CREATE OR REPLACE FUNCTION api.snowflake_keys()
-    RETURNS TABLE (tbl regclass, col name, type regtype, source text, layout api.snowflake_layout, percent_used numeric)
-    LANGUAGE sql STABLE @entry@ AS $$
-    WITH key AS MATERIALIZED (
-        SELECT *, CASE WHEN source IN ('snowflake', 'other') THEN our.layout_of((tbl::oid, number)::our.column) END AS layout
-        FROM our.generated_columns() WHERE is_key
-    )
-    SELECT tbl, col, type, source, layout, round(coalesce(our.percent_used(sequence, type), (
-        SELECT 100 * extract(epoch FROM now() - starts_at) / extract(epoch FROM ends_at - starts_at)
-        FROM api.snowflake_layout_info(layout) WHERE isfinite(ends_at))), 2)
-    FROM key ORDER BY tbl::text, number;
-$$;
-COMMENT ON FUNCTION api.snowflake_keys() IS 'every generated integer key, and how much of its range is used';

@@ -15,8 +15,9 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION api.snowflake_nextvals(count double precision, layout api.snowflake_layout DEFAULT 'twitter')
-    RETURNS SETOF bigint LANGUAGE sql VOLATILE STRICT
+CREATE OR REPLACE FUNCTION api.snowflake_nextvals(
+    count double precision, layout api.snowflake_layout DEFAULT our.omitted_issuing_layout()
+) RETURNS SETOF bigint LANGUAGE sql VOLATILE STRICT
 BEGIN ATOMIC
     SELECT api.snowflake_nextvals(our.whole_count(count), layout);
 END;

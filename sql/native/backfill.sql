@@ -93,7 +93,7 @@ $$;
 
 -- It is planned while the ledger may be empty, hence no sequential scans.
 CREATE OR REPLACE FUNCTION api.snowflake_backfill(
-    created_at timestamptz, shard_id bigint, layout api.snowflake_layout DEFAULT 'twitter'
+    created_at timestamptz, shard_id bigint, layout api.snowflake_layout DEFAULT our.omitted_layout()
 ) RETURNS bigint LANGUAGE sql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 BEGIN ATOMIC

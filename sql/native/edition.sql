@@ -21,25 +21,12 @@ CREATE OR REPLACE FUNCTION our.max_clock_jump() RETURNS interval LANGUAGE sql ST
 CREATE OR REPLACE FUNCTION our.spelled(layout api.snowflake_layout) RETURNS api.snowflake_layout
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN layout;
 
--- The layouts of the calls that issue snowflakes, with NULL for any that are not constant.
-CREATE OR REPLACE FUNCTION our.tree_layouts(pg_node_tree) RETURNS SETOF api.snowflake_layout
-    LANGUAGE c STABLE STRICT PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'snowflake_tree_layouts_wrapper';
-
--- The layouts that a column's default, or else its domain's, issues IDs in.
-CREATE OR REPLACE FUNCTION our.default_layouts(relation oid, number smallint)
-    RETURNS SETOF api.snowflake_layout LANGUAGE plpgsql STABLE STRICT ROWS 1 @inner@ AS $$
-BEGIN
-    RETURN QUERY SELECT our.tree_layouts(coalesce(adbin, typdefaultbin))
-        FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
-        WHERE (attrelid, attnum) = (relation, number);
-EXCEPTION WHEN data_exception OR program_limit_exceeded OR out_of_memory THEN
-    -- One default with an invalid layout must not hide the state of all others.
-    RETURN NEXT NULL;
-END
-$$;
-
--- The highest recent key of this server's shards in a table and in each descendant, by index.
+-- The highest recent key of this server's shards in a table and in each descendant.
 CREATE OR REPLACE FUNCTION our.recent_keys(
     tbl oid, number smallint, layout api.snowflake_layout, since timestamptz, waits_for_locks boolean
 ) RETURNS TABLE (relation oid, highest bigint, is_ahead boolean, passed_over text)
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 1 AS 'MODULE_PATHNAME', 'snowflake_recent_keys_wrapper';
+
+-- Whether a table or a descendant has a key in this range; NULL if it cannot be read.
+CREATE OR REPLACE FUNCTION our.holds_keys(tbl oid, number smallint, low bigint, high bigint) RETURNS boolean
+    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_holds_keys_wrapper';

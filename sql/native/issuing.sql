@@ -8,7 +8,7 @@ SELECT pg_extension_config_dump('api.snowflake_fence', '');
 GRANT SELECT ON SEQUENCE api.snowflake_fence TO PUBLIC;
 GRANT UPDATE ON SEQUENCE api.snowflake_fence TO pg_database_owner;
 
-CREATE OR REPLACE FUNCTION api.snowflake_nextval(layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.snowflake_nextval(layout api.snowflake_layout DEFAULT our.omitted_issuing_layout())
     RETURNS bigint LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE SUPPORT our.copy_support
     AS 'MODULE_PATHNAME', 'snowflake_nextval_wrapper';
 COMMENT ON FUNCTION api.snowflake_nextval(api.snowflake_layout)
@@ -18,7 +18,7 @@ CREATE OR REPLACE FUNCTION our.nextval_for_copy(api.snowflake_layout, internal)
     RETURNS bigint LANGUAGE c STABLE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_nextval_wrapper';
 
 -- Some ORMs take any default that contains "nextval" for a sequence's.
-CREATE OR REPLACE FUNCTION api.gen_snowflake(layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.gen_snowflake(layout api.snowflake_layout DEFAULT our.omitted_issuing_layout())
     RETURNS bigint LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE SUPPORT our.copy_support
     AS 'MODULE_PATHNAME', 'snowflake_nextval_wrapper';
 COMMENT ON FUNCTION api.gen_snowflake(api.snowflake_layout)
@@ -28,7 +28,7 @@ CREATE OR REPLACE FUNCTION @extschema@._gen_snowflake_for_copy(api.snowflake_lay
     RETURNS bigint LANGUAGE c STABLE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_nextval_wrapper';
 
 CREATE OR REPLACE FUNCTION api.snowflake_nextval_for(
-    shard_id bigint, layout api.snowflake_layout DEFAULT 'twitter'
+    shard_id bigint, layout api.snowflake_layout DEFAULT our.omitted_issuing_layout()
 ) RETURNS bigint LANGUAGE c VOLATILE PARALLEL UNSAFE SUPPORT our.copy_support
     AS 'MODULE_PATHNAME', 'snowflake_nextval_for_wrapper';
 COMMENT ON FUNCTION api.snowflake_nextval_for(bigint, api.snowflake_layout)
@@ -37,7 +37,7 @@ COMMENT ON FUNCTION api.snowflake_nextval_for(bigint, api.snowflake_layout)
 CREATE OR REPLACE FUNCTION our.nextval_for_for_copy(bigint, api.snowflake_layout, internal)
     RETURNS bigint LANGUAGE c STABLE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_nextval_for_wrapper';
 
-CREATE OR REPLACE FUNCTION api.snowflake_nextvals(count integer, layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.snowflake_nextvals(count integer, layout api.snowflake_layout DEFAULT our.omitted_issuing_layout())
     RETURNS SETOF bigint LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE SUPPORT our.copy_support
     AS 'MODULE_PATHNAME', 'snowflake_nextvals_wrapper';
 COMMENT ON FUNCTION api.snowflake_nextvals(integer, api.snowflake_layout)

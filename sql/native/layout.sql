@@ -76,6 +76,19 @@ CREATE OR REPLACE FUNCTION api.snowflake_layout(
 COMMENT ON FUNCTION api.snowflake_layout(bigint, integer, integer, integer, integer, integer, boolean)
     IS 'a layout of your own';
 
+CREATE OR REPLACE FUNCTION api.snowflake_layout_since(
+    epoch timestamptz,
+    time_bits integer DEFAULT 41,
+    shard_bits integer DEFAULT 10,
+    sequence_bits integer DEFAULT 12,
+    tick_ms integer DEFAULT 1,
+    datacenter_bits integer DEFAULT 0,
+    sequence_first boolean DEFAULT false
+) RETURNS api.snowflake_layout
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_layout_since_wrapper';
+COMMENT ON FUNCTION api.snowflake_layout_since(timestamptz, integer, integer, integer, integer, integer, boolean)
+    IS 'a layout of your own, with its epoch as a time';
+
 CREATE OR REPLACE FUNCTION api.snowflake_layout_info(
     layout api.snowflake_layout,
     OUT epoch_ms bigint,

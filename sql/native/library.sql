@@ -7,7 +7,7 @@
 DO $$
 BEGIN
     CREATE FUNCTION our.probe() RETURNS void
-        LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_latest_wrapper';
+        LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_layout_since_wrapper';
     RAISE SQLSTATE 'SFUND';
 EXCEPTION
     WHEN SQLSTATE 'SFUND' THEN NULL;

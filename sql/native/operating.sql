@@ -40,7 +40,7 @@ CREATE OR REPLACE FUNCTION api.snowflake_leases(OUT shard_id integer, OUT host t
 COMMENT ON FUNCTION api.snowflake_leases() IS 'the shards recorded in the store of leases; a released one has no host';
 REVOKE ALL ON FUNCTION api.snowflake_leases() FROM PUBLIC;
 
-CREATE OR REPLACE FUNCTION api.snowflake_advance(id bigint, layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.snowflake_advance(id bigint, layout api.snowflake_layout DEFAULT our.omitted_layout())
     RETURNS void
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_advance_wrapper';
 COMMENT ON FUNCTION api.snowflake_advance(bigint, api.snowflake_layout)

@@ -32,8 +32,9 @@ BEGIN
             array_agg(DISTINCT format('%s holds %s, of shard %s', place, key, shard)) FILTER (WHERE key IS NOT NULL)),
         our.listing('Passed over'::text, array_agg(DISTINCT format('%s (%s)', place, passed_over)) FILTER (WHERE passed_over IS NOT NULL)),
         min(format('SELECT * FROM %s WHERE %s(%I, %L) = %s ORDER BY %3$I DESC;', tbl, 'api.snowflake_shard', col, layout, shard))
-            FILTER (WHERE key IS NOT NULL)
-    INTO arrived, unread, query FROM found;
+            FILTER (WHERE key IS NOT NULL),
+        our.cure_for_unread(array_agg(passed_over))
+    INTO arrived, unread, query, hint FROM found;
     detail := concat_ws(' ', coalesce(arrived, 'No key that was read came from another server in this one''s shards.'), unread);
     IF arrived IS NOT NULL THEN
         status := 'critical';
@@ -41,6 +42,8 @@ BEGIN
             'or take the shard off snowflake_id.logical_shards, and reload. If the other server has stopped for good, as in a '
             'switch-over, call snowflake_catch_up() instead. Rows of that shard which were made since the copy may clash. '
             'To compare them, on each server and for each table run: ' || query;
+    ELSIF hint IS NOT NULL THEN
+        status := 'warning';
     END IF;
 END
 $$;

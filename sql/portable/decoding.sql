@@ -23,6 +23,19 @@ CREATE OR REPLACE FUNCTION our.end_ms(spec our.spec) RETURNS numeric
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN (spec).epoch_ms + (our.ones((spec).time_bits)::numeric + 1) * (spec).tick_ms;
 
+-- How many ticks at a layout's start hold no time: see src/core/layout/timeless.rs.
+CREATE OR REPLACE FUNCTION our.timeless_ticks(spec our.spec) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN least(1::bigint << greatest(36 - (spec).shard_bits - (spec).sequence_bits, 0),
+        least(greatest(1796083200000 - (spec).epoch_ms, 1000), 18000000) / (spec).tick_ms);
+
+-- Whether a key is large enough to hold a time, in a form that can use an index.
+CREATE OR REPLACE FUNCTION our.is_timed(id bigint, spec our.spec) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN id >= our.timeless_ticks(spec) << ((spec).shard_bits + (spec).sequence_bits);
+
+-- The lowest key that holds a time.
+CREATE OR REPLACE FUNCTION our.first_timed_id(layout api.snowflake_layout) RETURNS bigint LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (SELECT our.timeless_ticks(spec) << (spec.shard_bits + spec.sequence_bits) FROM our.spec_of(layout) AS spec);
+
 -- The end of a layout.
 CREATE OR REPLACE FUNCTION our.end(spec our.spec) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -133,19 +146,19 @@ CREATE OR REPLACE FUNCTION our.sequence_of(id bigint, spec our.spec) RETURNS int
     RETURN (id >> CASE WHEN (spec).sequence_first THEN (spec).shard_bits ELSE 0 END)
         & our.ones((spec).sequence_bits);
 
-CREATE OR REPLACE FUNCTION api.snowflake_time(id bigint, layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.snowflake_time(id bigint, layout api.snowflake_layout DEFAULT our.omitted_layout())
     RETURNS timestamptz LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN our.at(our.ms_of(id, our.spec_of(layout)));
+    RETURN CASE WHEN our.is_timed(id, our.spec_of(layout)) THEN our.at(our.ms_of(id, our.spec_of(layout))) END;
 COMMENT ON FUNCTION api.snowflake_time IS 'the time of an ID';
 
-CREATE OR REPLACE FUNCTION api.snowflake_shard(id bigint, layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.snowflake_shard(id bigint, layout api.snowflake_layout DEFAULT our.omitted_layout())
     RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN our.shard_of(id, our.spec_of(layout));
+    RETURN CASE WHEN our.is_timed(id, our.spec_of(layout)) THEN our.shard_of(id, our.spec_of(layout)) END;
 COMMENT ON FUNCTION api.snowflake_shard IS 'the shard of an ID';
 
 CREATE OR REPLACE FUNCTION api.snowflake_decode(
     id bigint,
-    layout api.snowflake_layout DEFAULT 'twitter',
+    layout api.snowflake_layout DEFAULT our.omitted_layout(),
     OUT created_at timestamptz,
     OUT shard_id integer,
     OUT datacenter_id integer,
@@ -153,11 +166,13 @@ CREATE OR REPLACE FUNCTION api.snowflake_decode(
     OUT sequence integer
 ) LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT our.at(our.ms_of(id, spec)), shard,
+    SELECT our.at(our.ms_of(timed, spec)), shard,
         shard >> worker_bits, (shard & our.ones(worker_bits))::integer,
-        our.sequence_of(id, spec)
-    FROM our.spec_of(layout) AS spec, our.shard_of(id, spec) AS shard,
-        LATERAL (SELECT spec.shard_bits - nullif(spec.datacenter_bits, 0)) AS split (worker_bits);
+        our.sequence_of(timed, spec)
+    FROM our.spec_of(layout) AS spec,
+        LATERAL (SELECT CASE WHEN our.is_timed(id, spec) THEN id END, spec.shard_bits - nullif(spec.datacenter_bits, 0))
+            AS split (timed, worker_bits),
+        our.shard_of(timed, spec) AS shard;
 END;
 COMMENT ON FUNCTION api.snowflake_decode IS 'the fields of an ID';
 
@@ -180,14 +195,14 @@ CREATE OR REPLACE FUNCTION our.make(at timestamptz, shard bigint, sequence bigin
         ELSE our.bad_time(at, spec) END;
 
 CREATE OR REPLACE FUNCTION api.snowflake_make(
-    created_at timestamptz, shard_id bigint, sequence bigint, layout api.snowflake_layout DEFAULT 'twitter'
+    created_at timestamptz, shard_id bigint, sequence bigint, layout api.snowflake_layout DEFAULT our.omitted_layout()
 ) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN our.make(created_at, shard_id, sequence, our.spec_of(layout));
 COMMENT ON FUNCTION api.snowflake_make IS 'the ID with these fields; it reserves nothing';
 
 -- A definer in PL/pgSQL, for the reasons of uuid_v7().
 CREATE OR REPLACE FUNCTION api.snowflake_make_shard(
-    datacenter_id bigint, worker_id bigint, layout api.snowflake_layout DEFAULT 'twitter'
+    datacenter_id bigint, worker_id bigint, layout api.snowflake_layout DEFAULT our.omitted_layout()
 ) RETURNS integer LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     spec CONSTANT our.spec := our.spec_of(layout);
@@ -204,19 +219,20 @@ END
 $$;
 COMMENT ON FUNCTION api.snowflake_make_shard IS 'the shard of a worker in a datacenter';
 
-CREATE OR REPLACE FUNCTION api.snowflake_min_id(at timestamptz, layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.snowflake_min_id(at timestamptz, layout api.snowflake_layout DEFAULT our.omitted_layout())
     RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN our.first_id(at, our.spec_of(layout));
 COMMENT ON FUNCTION api.snowflake_min_id IS 'the first ID of the tick that holds a time';
 
-CREATE OR REPLACE FUNCTION api.snowflake_max_id(at timestamptz, layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.snowflake_max_id(at timestamptz, layout api.snowflake_layout DEFAULT our.omitted_layout())
     RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN api.snowflake_min_id(at, layout) | our.ones(
         (our.spec_of(layout)).shard_bits + (our.spec_of(layout)).sequence_bits);
 COMMENT ON FUNCTION api.snowflake_max_id IS 'the last ID of the tick that holds a time';
 
 CREATE OR REPLACE FUNCTION api.snowflake_within(
-    id bigint, from_time timestamptz, to_time timestamptz, layout api.snowflake_layout DEFAULT 'twitter'
+    id bigint, from_time timestamptz, to_time timestamptz, layout api.snowflake_layout DEFAULT our.omitted_layout()
 ) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN id >= api.snowflake_min_id(from_time, layout) AND id < api.snowflake_min_id(to_time, layout);
+    RETURN id >= api.snowflake_min_id(from_time, layout) AND id < api.snowflake_min_id(to_time, layout)
+        AND our.is_timed(id, our.spec_of(layout));
 COMMENT ON FUNCTION api.snowflake_within IS 'whether an ID was made from from_time and before to_time';

@@ -36,10 +36,10 @@ BEGIN
         RAISE numeric_value_out_of_range USING MESSAGE = format('this database''s shard %s does not fit layout %s', shard, layout),
             HINT = our.set_shard_hint(format('an unused number from 0 to %s', max_shard),
                 least(max_shard, 1)::integer);
-    ELSIF ticks < 0 THEN
-        RAISE numeric_value_out_of_range USING MESSAGE = format('the epoch of layout %s is in the future', layout),
-            DETAIL = format('It begins at %s.', our.at(spec.epoch_ms)),
-            HINT = 'Check the clock, and give epoch_ms in milliseconds since 1970.';
+    ELSIF ticks < our.timeless_ticks(spec) THEN
+        RAISE numeric_value_out_of_range USING MESSAGE = format('the first ID of layout %s is in the future', layout),
+            DETAIL = format('It has IDs from %s on.', our.at(spec.epoch_ms + our.timeless_ticks(spec) * spec.tick_ms)),
+            HINT = 'Check the clock, and give the layout a fixed epoch that lies in the past.';
     END IF;
     RAISE sequence_generator_limit_exceeded USING MESSAGE = format('layout %s has run out of time', layout),
         DETAIL = format('It ends at %s.', least(our.end(spec), our.at(1::bigint << 43))),
@@ -54,7 +54,7 @@ $$;
 -- An ID, if its time and shard fit.
 CREATE OR REPLACE FUNCTION our.id(ticks bigint, shard bigint, drawn bigint, spec our.spec)
     RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN (ticks >> (spec).time_bits) | (shard >> (spec).shard_bits) = 0
+    RETURN CASE WHEN (ticks >> (spec).time_bits) | (shard >> (spec).shard_bits) = 0 AND ticks >= our.timeless_ticks(spec)
         THEN our.pack(ticks, shard, drawn / our.stride(), spec)
         ELSE our.cannot_issue(ticks, shard, spec) END;
 
@@ -74,7 +74,7 @@ BEGIN
     PERFORM our.require(false, '55000'::text, detail, hint)
     FROM our.jump_fault(our.fence(), wanted_ms) WHERE detail IS NOT NULL;
     IF start_ms >= 1::bigint << 43 THEN
-        PERFORM our.cannot_issue(0::bigint, 0::bigint, spec);
+        PERFORM our.cannot_issue(1::bigint << 43, 0::bigint, spec);
     END IF;
     PERFORM our.raise_fence(wanted_ms);
 END

@@ -5,9 +5,9 @@
 
 -- The ID of a draw in the default layout, or NULL if it does not count.
 CREATE OR REPLACE FUNCTION our.twitter_id(seal bigint, drawn bigint) RETURNS bigint LANGUAGE sql VOLATILE
-    -- The counter fits 12 bits, the shard 10, and the time 41.
+    -- The counter fits 12 bits, the shard 10, and the time 41, past its first 16,384 ticks, which hold none.
     RETURN CASE WHEN our.is_in_step(drawn, 12) AND our.shard() < 1024
-        AND seal BETWEEN 1288834974657 << 2 AND ((1288834974657 + (1::bigint << 41)) << 2) - 1
+        AND seal BETWEEN (1288834974657 + 16384) << 2 AND ((1288834974657 + (1::bigint << 41)) << 2) - 1
         -- The tick has not ended.
         AND clock_timestamp() < our.at(1::bigint) + interval '1 ms' * our.tick_of(seal)
         AND our.needs_no_flush(seal)

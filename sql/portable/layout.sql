@@ -75,6 +75,22 @@ BEGIN
 END
 $$;
 
+-- Whether the session has the settings that a dump gives it. A restore must load whole, so it is refused no layout.
+CREATE OR REPLACE FUNCTION our.is_restoring() RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN current_setting('check_function_bodies') = 'off' AND current_setting('row_security') = 'off';
+
+-- Raises an error if the epoch is one of 1973 to 2286 in seconds.
+CREATE OR REPLACE FUNCTION our.in_milliseconds(spec our.spec, is_restoring boolean) RETURNS our.spec
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF spec.epoch_ms BETWEEN 100000000 AND 9999999999 AND NOT is_restoring THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('epoch_ms %s looks like seconds: pass %s000', spec.epoch_ms, spec.epoch_ms),
+            HINT = format('If stored IDs were made with this epoch, keep it, and write the layout in full: %L.', row_to_json(spec));
+    END IF;
+    RETURN spec;
+END
+$$;
+
 -- What is wrong with the form of a layout in JSON, if anything.
 CREATE OR REPLACE FUNCTION our.json_fault(source text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -107,9 +123,12 @@ $$;
 CREATE OR REPLACE FUNCTION our.parse(typed text) RETURNS our.spec
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    trimmed CONSTANT text := btrim(typed, E' \t\r\n\f\013');
+    -- Trimming takes many times the text's size in memory.
+    trimmed CONSTANT text := btrim(CASE WHEN octet_length(typed) > 10000000 THEN left(typed, 40) || '...' ELSE typed END,
+        E' \t\r\n\f\013');
     source CONSTANT text := lower(left(trimmed, 1025) COLLATE "C");
     fault text;
+    spec our.spec;
 BEGIN
     IF NOT starts_with(source, '{') THEN
         PERFORM our.require(source = ANY (our.preset_names()), '22P02'::text,
@@ -122,7 +141,9 @@ BEGIN
     PERFORM our.require(fault IS NULL, '22P02'::text, 'invalid snowflake layout: ' || fault,
         'Give a preset''s name, or a JSON object with epoch_ms and any of '
         'time_bits, shard_bits, sequence_bits, tick_ms, datacenter_bits and sequence_first.'::text);
-    RETURN our.checked(json_populate_record('(,41,10,12,1,0,f)'::our.spec, source::json));
+    spec := our.checked(json_populate_record('(,41,10,12,1,0,f)'::our.spec, source::json));
+    -- With all seven fields it is a layout as we print it, which may be stored anywhere.
+    RETURN CASE WHEN regexp_count(source, ':') = 7 THEN spec ELSE our.in_milliseconds(spec, our.is_restoring()) END;
 END
 $$;
 
@@ -149,10 +170,30 @@ CREATE OR REPLACE FUNCTION api.snowflake_layout(
     datacenter_bits integer DEFAULT 0,
     sequence_first boolean DEFAULT false
 ) RETURNS api.snowflake_layout LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN our.spelling(our.checked(
-        (epoch_ms, time_bits, shard_bits, sequence_bits, tick_ms, datacenter_bits, sequence_first)::our.spec));
+    RETURN our.spelling(our.in_milliseconds(our.checked(
+        (epoch_ms, time_bits, shard_bits, sequence_bits, tick_ms, datacenter_bits, sequence_first)::our.spec), our.is_restoring()));
 COMMENT ON FUNCTION api.snowflake_layout(bigint, integer, integer, integer, integer, integer, boolean)
     IS 'a layout of your own';
+
+CREATE OR REPLACE FUNCTION api.snowflake_layout_since(
+    epoch timestamptz,
+    time_bits integer DEFAULT 41,
+    shard_bits integer DEFAULT 10,
+    sequence_bits integer DEFAULT 12,
+    tick_ms integer DEFAULT 1,
+    datacenter_bits integer DEFAULT 0,
+    sequence_first boolean DEFAULT false
+) RETURNS api.snowflake_layout LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN our.spelling(our.checked((
+        least(greatest(floor(extract(epoch FROM epoch) * 1000), -9223372036854775808), 9223372036854775807),
+        time_bits, shard_bits, sequence_bits, tick_ms, datacenter_bits, sequence_first)::our.spec));
+COMMENT ON FUNCTION api.snowflake_layout_since IS 'a layout of your own, with its epoch as a time';
+
+-- What stands for a layout that was left out, until omitted_layout.sql gives it its body.
+CREATE OR REPLACE FUNCTION our.omitted_layout() RETURNS api.snowflake_layout LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 'twitter';
+
+-- Issuing is not checked, as that would slow every insert that is not prepared.
+CREATE OR REPLACE FUNCTION our.omitted_issuing_layout() RETURNS api.snowflake_layout LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN 'twitter';
 
 -- Without this, PostgreSQL would take snowflake_layout(0) for a cast to the domain.
 CREATE OR REPLACE FUNCTION api.snowflake_layout(integer) RETURNS api.snowflake_layout

@@ -49,7 +49,7 @@ END
 $$;
 COMMENT ON FUNCTION api.snowflake_set_shard(integer) IS 'gives this database its shard';
 
-CREATE OR REPLACE FUNCTION api.snowflake_advance(id bigint, layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.snowflake_advance(id bigint, layout api.snowflake_layout DEFAULT our.omitted_layout())
     RETURNS void LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     spec CONSTANT our.spec := our.spec_of(layout);

@@ -11,4 +11,5 @@
 \ir native/routines.sql
 \ir upgrades/former_routines.sql
 \ir upgrades/@former@.sql
+\ir upgrades/layouts_before_0.4.0.sql
 \ir upgrades/partitions.sql

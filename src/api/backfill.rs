@@ -25,6 +25,15 @@ fn snowflake_backfill_start(
         if time_ms > generator.host.wall_ms() {
             return Err(Error::FutureBackfill(Utc(time_ms)));
         }
+        if time_ms < layout.issuable_from_ms() {
+            let (from, until) = (Utc(layout.issuable_from_ms()), Utc(layout.end_ms()));
+            return Err(Error::TimeRange {
+                at: Utc(time_ms),
+                what: format!("layout {layout}"),
+                from,
+                until,
+            });
+        }
         let first_id = layout.make(Fields { time_ms, shard, sequence: 0 })?;
         generator.check_settings()?;
         let leased = generator.shared.lease.grant().map(|grant| i64::from(grant.shard));

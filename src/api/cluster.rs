@@ -24,7 +24,7 @@ fn snowflake_highest_keys(
     column: i16,
     layout: SqlLayout,
     since: Timestamp,
-    waits_for_locks: bool,
+    is_thorough: bool,
 ) -> TableIterator<'static, (name!(key, Option<i64>), name!(passed_over, Option<&'static str>))> {
     let layout = layout.get();
     let highest = RefCell::new(BTreeMap::new());
@@ -38,7 +38,7 @@ fn snowflake_highest_keys(
         range: layout.first_id_at(since.unix_ms())..=layout.max_id(),
         is_wanted: note_and_go_on,
         limit: usize::MAX,
-        waits_for_locks,
+        is_thorough,
     };
     let mut rows = Vec::new();
     search.run(table, column, |_, outcome| rows.extend(outcome.err().map(|it| (None, Some(it)))));

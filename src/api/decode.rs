@@ -1,30 +1,41 @@
 //! Between snowflakes and their fields.
 
-use crate::pg::OrRaise;
-use crate::pg::types::{Row, SqlLayout, Timestamp};
+use crate::pg::types::{Row, SqlLayout, Timestamp, WholeCall};
+use crate::pg::{OrRaise, rules};
 use pgrx::pg_extern;
 use snowflake_id_core::layout::Fields;
 
 /// No shard is wider than 31 bits and no sequence than 21, so the casts to `i32` lose nothing.
-type Decoded = (Timestamp, i32, Option<i32>, Option<i32>, i32);
+type Decoded = (Option<Timestamp>, Option<i32>, Option<i32>, Option<i32>, Option<i32>);
 
-#[pg_extern(sql = false)]
-fn snowflake_decode(id: i64, layout: SqlLayout) -> Row<Decoded> {
+#[inline(always)]
+fn read(id: i64, layout: SqlLayout, call: &WholeCall) -> Option<Fields> {
     let layout = layout.get();
-    let Fields { time_ms, shard, sequence } = layout.decode(id).or_raise();
+    layout
+        .read(id)
+        .or_raise()
+        .or_else(|| (!rules::are_current(call)).then(|| layout.decode(id).or_raise()))
+}
+
+#[pg_extern(sql = false)]
+fn snowflake_decode(id: i64, layout: SqlLayout, call: WholeCall) -> Row<Decoded> {
+    let Some(Fields { time_ms, shard, sequence }) = read(id, layout, &call) else {
+        return Row(Decoded::default());
+    };
     let created_at = Timestamp::from_unix_ms(time_ms).or_raise();
-    let (datacenter, worker) = layout.split_shard(shard).map(|(d, w)| (d as i32, w as i32)).unzip();
-    Row((created_at, shard as i32, datacenter, worker, sequence as i32))
+    let (datacenter, worker) =
+        layout.get().split_shard(shard).map(|(d, w)| (d as i32, w as i32)).unzip();
+    Row((Some(created_at), Some(shard as i32), datacenter, worker, Some(sequence as i32)))
 }
 
 #[pg_extern(sql = false)]
-fn snowflake_time(id: i64, layout: SqlLayout) -> Timestamp {
-    Timestamp::from_unix_ms(layout.get().decode(id).or_raise().time_ms).or_raise()
+fn snowflake_time(id: i64, layout: SqlLayout, call: WholeCall) -> Option<Timestamp> {
+    read(id, layout, &call).map(|it| Timestamp::from_unix_ms(it.time_ms).or_raise())
 }
 
 #[pg_extern(sql = false)]
-fn snowflake_shard(id: i64, layout: SqlLayout) -> i32 {
-    layout.get().decode(id).or_raise().shard as i32
+fn snowflake_shard(id: i64, layout: SqlLayout, call: WholeCall) -> Option<i32> {
+    read(id, layout, &call).map(|it| it.shard as i32)
 }
 
 #[pg_extern(sql = false)]
@@ -37,9 +48,11 @@ fn snowflake_make_shard(datacenter: i64, worker: i64, layout: SqlLayout) -> i32 
     layout.get().join_shard(datacenter, worker).or_raise() as i32
 }
 
+/// With a third argument, it is `_snowflake_min_timed_id`.
 #[pg_extern(sql = false)]
-fn snowflake_min_id(at: Timestamp, layout: SqlLayout) -> i64 {
-    layout.get().first_id_at(at.unix_ms())
+fn snowflake_min_id(at: Timestamp, layout: SqlLayout, call: WholeCall) -> i64 {
+    let lowest = if call.argument_count() == 3 { layout.get().first_timed_id() } else { 0 };
+    layout.get().first_id_at(at.unix_ms()).max(lowest)
 }
 
 #[pg_extern(sql = false)]

@@ -1,15 +1,28 @@
 //! The `snowflake_layout` type.
 
-use crate::pg::OrRaise;
-use crate::pg::types::{CInput, COutput, Row, SoftErrors, SqlLayout, Timestamp, Wire};
+use crate::pg::types::{CInput, COutput, Row, SoftErrors, SqlLayout, Timestamp, WholeCall, Wire};
+use crate::pg::{OrRaise, rules};
 use pgrx::iter::SetOfIterator;
 use pgrx::pg_extern;
-use snowflake_id_core::Layout;
-use snowflake_id_core::layout::{PRESETS, Spec};
+use snowflake_id_core::layout::{PRESETS, Spec, is_written_in_full};
+use snowflake_id_core::{Layout, Result};
+
+fn in_milliseconds(layout: Layout, call: &WholeCall) -> Result<Layout> {
+    match layout.require_milliseconds() {
+        Err(error) if rules::are_current(call) && !rules::is_restoring() => Err(error),
+        _ => Ok(layout),
+    }
+}
 
 #[pg_extern(sql = false)]
-fn snowflake_layout_in(input: CInput<'_>, errors: SoftErrors) -> Option<SqlLayout> {
-    errors.catch(input.0.to_str().parse::<Layout>().map(Into::into))
+fn snowflake_layout_in(
+    input: CInput<'_>,
+    errors: SoftErrors,
+    call: WholeCall,
+) -> Option<SqlLayout> {
+    let text = input.0.to_str();
+    let checked = |it| if is_written_in_full(&text) { Ok(it) } else { in_milliseconds(it, &call) };
+    errors.catch(text.parse().and_then(checked).map(Into::into))
 }
 
 #[pg_extern(sql = false)]
@@ -27,6 +40,7 @@ fn snowflake_layout_send(layout: SqlLayout) -> Vec<u8> {
     layout.get().to_bytes().into()
 }
 
+#[allow(clippy::too_many_arguments)]
 #[pg_extern(sql = false)]
 fn snowflake_layout(
     epoch_ms: i64,
@@ -36,8 +50,9 @@ fn snowflake_layout(
     tick_ms: i32,
     datacenter_bits: i32,
     sequence_first: bool,
+    call: WholeCall,
 ) -> SqlLayout {
-    Layout::new(Spec {
+    let spec = Spec {
         epoch_ms,
         time_bits,
         shard_bits,
@@ -45,9 +60,31 @@ fn snowflake_layout(
         tick_ms,
         datacenter_bits,
         sequence_first,
-    })
-    .or_raise()
-    .into()
+    };
+    Layout::new(spec).and_then(|it| in_milliseconds(it, &call)).or_raise().into()
+}
+
+#[pg_extern(sql = false)]
+fn snowflake_layout_since(
+    epoch: Timestamp,
+    time_bits: i32,
+    shard_bits: i32,
+    sequence_bits: i32,
+    tick_ms: i32,
+    datacenter_bits: i32,
+    sequence_first: bool,
+) -> SqlLayout {
+    let epoch_ms = epoch.unix_ms();
+    let spec = Spec {
+        epoch_ms,
+        time_bits,
+        shard_bits,
+        sequence_bits,
+        tick_ms,
+        datacenter_bits,
+        sequence_first,
+    };
+    Layout::new(spec).or_raise().into()
 }
 
 type Info = (i64, i32, i32, i32, i32, i32, bool, i64, i64, Timestamp, Timestamp);

@@ -1,7 +1,7 @@
 //! What the checks `stored_keys` and `shared_shard`, and `snowflake_catch_up()` need from the library.
 
 use crate::pg::session::with_generator;
-use crate::pg::stored_keys::Search;
+use crate::pg::stored_keys::{self, Search};
 use crate::pg::types::{SqlLayout, Timestamp};
 use crate::pg::{OrRaise, fence};
 use pgrx::iter::TableIterator;
@@ -17,7 +17,7 @@ fn snowflake_recent_keys(
     column: i16,
     layout: SqlLayout,
     since: Timestamp,
-    waits_for_locks: bool,
+    is_thorough: bool,
 ) -> TableIterator<
     'static,
     (
@@ -35,7 +35,7 @@ fn snowflake_recent_keys(
             range: layout.first_id_at(since.unix_ms())..=layout.max_id(),
             is_wanted: |key| owns_shard(layout.shard_bits_of(key)),
             limit: usize::MAX,
-            waits_for_locks,
+            is_thorough,
         };
         search.run(table, column, |relation, outcome| match outcome {
             Ok(None) => {}
@@ -75,7 +75,7 @@ fn snowflake_keys_from_elsewhere(
             range: layout.first_id_at(from_ms)..=layout.max_id(),
             is_wanted: generator.issued_elsewhere(layout, from_ms, is_replicated),
             limit: KEYS_READ,
-            waits_for_locks: false,
+            is_thorough: false,
         };
         search.run(table, column, |relation, outcome| match outcome {
             Ok(None) => {}
@@ -84,4 +84,9 @@ fn snowflake_keys_from_elsewhere(
         });
     });
     TableIterator::new(rows)
+}
+
+#[pg_extern(sql = false)]
+fn snowflake_holds_keys(table: Oid, column: i16, low: i64, high: i64) -> Option<bool> {
+    stored_keys::highest_in((table, column), low..=high).ok().map(|it| it.is_some())
 }

@@ -6,6 +6,7 @@ use crate::pg::types::{CInput, DigitsOutput, SoftErrors, SqlUlid, Timestamp};
 use pgrx::pg_extern;
 use snowflake_id_core::format::sequencer::Millisecond;
 use snowflake_id_core::format::ulid::Ulid;
+use snowflake_id_core::format::uuids;
 
 #[pg_extern(sql = false)]
 fn ulid_in(input: CInput<'_>, errors: SoftErrors) -> Option<SqlUlid> {
@@ -27,15 +28,17 @@ fn ulid_larger(left: SqlUlid, right: SqlUlid) -> SqlUlid {
     SqlUlid(left.0.max(right.0))
 }
 
+/// It is a UUIDv7 too, so that it tells the same time in a `uuid` column.
 #[pg_extern(sql = false)]
 fn gen_ulid() -> SqlUlid {
     let (stamp, random) = random::ordered().or_raise();
-    SqlUlid(Ulid::ordered(stamp, random))
+    SqlUlid(Ulid(uuids::ordered_v7(stamp, random).as_u128()))
 }
 
 #[pg_extern(sql = false)]
 fn gen_ulid_at(at: Timestamp) -> SqlUlid {
-    with_tail(at, random::bits().or_raise())
+    let time = Millisecond::new(at.unix_ms()).or_raise();
+    SqlUlid(Ulid(uuids::v7(time, random::bits().or_raise()).as_u128()))
 }
 
 #[pg_extern(sql = false)]

@@ -36,6 +36,14 @@ pub enum Error {
     LayoutSyntax(String),
     #[error("invalid snowflake layout: {0}")]
     LayoutValue(String),
+    #[error("epoch_ms {seconds} looks like seconds: pass {seconds}000")]
+    EpochInSeconds { seconds: i64, in_full: String },
+    #[error("no layout was passed for column {column}, which needs {wanted}")]
+    LayoutOfColumn { column: String, wanted: String },
+    #[error("no layout was passed, and the columns of this database need {wanted}")]
+    LayoutOfDatabase { wanted: String },
+    #[error("this DELETE would take keys that hold no time, and may be newer than its cutoff")]
+    TimelessKeys,
     #[error("invalid binary snowflake layout")]
     LayoutBytes,
     #[error("layout {0} does not split its shard into a datacenter and a worker")]
@@ -105,8 +113,8 @@ pub enum Error {
     SettingLost(String),
     #[error("layout {layout} has run out of time")]
     Exhausted { layout: String, end: Utc, way_on: String },
-    #[error("the epoch of layout {layout} is in the future")]
-    FutureEpoch { layout: String, epoch: Utc },
+    #[error("the first ID of layout {layout} is in the future")]
+    NotBegun { layout: String, from: Utc },
     #[error("the clock has stepped back by {0}")]
     ClockBehind(Span),
     #[error("the clock has jumped ahead by {0}")]
@@ -143,12 +151,17 @@ impl Error {
             NegativeId(_) | IdTooWide { .. } | FieldRange { .. } | TimeRange { .. } => {
                 SqlState::OutOfRange
             }
-            DceRange { .. } | TextOverflow { .. } | ShardTooWide { .. } | FutureEpoch { .. } => {
+            DceRange { .. } | TextOverflow { .. } | ShardTooWide { .. } | NotBegun { .. } => {
                 SqlState::OutOfRange
             }
             LayoutValue(_) | NoSplit(_) | UnknownFormat(_) | KeyLength(_) | NullArgument(_)
-            | NegativeCount(_) | FutureBackfill(_) | LiveShard(_)
-            | AdvanceTooFar(_) => SqlState::InvalidParameter,
+            | NegativeCount(_) | FutureBackfill(_) | LiveShard(_) | AdvanceTooFar(_) => {
+                SqlState::InvalidParameter
+            }
+            EpochInSeconds { .. }
+            | LayoutOfColumn { .. }
+            | LayoutOfDatabase { .. }
+            | TimelessKeys => SqlState::InvalidParameter,
             Exhausted { .. } => SqlState::LimitExceeded,
             ReadOnly(_) => SqlState::ReadOnly,
             ShardUnset | ForeignShard(_) | ShardNotLeased { .. } | NoLease(_) | NoFleet(_) => {
@@ -173,7 +186,7 @@ impl Error {
         Some(match self {
             BadText { detail, .. } => detail.clone(),
             Exhausted { end, .. } => format!("It ends at {end}."),
-            FutureEpoch { epoch, .. } => format!("It begins at {epoch}."),
+            NotBegun { from, .. } => format!("It has IDs from {from} on."),
             FenceAhead { clock, .. } => {
                 format!("The clock reads {clock}, more than snowflake_id.max_clock_jump earlier.")
             }
@@ -195,6 +208,15 @@ impl Error {
                 .into(),
             LayoutValue(_) => "A layout has at most 63 bits, of which at most 31 are shard and 21 \
                 sequence, and a tick of 1, 10, 100 or 1000 ms that divides its epoch."
+                .into(),
+            EpochInSeconds { in_full, .. } => format!(
+                "If stored IDs were made with this epoch, keep it, and write the layout in full: '{in_full}'."
+            ),
+            LayoutOfColumn { wanted, .. } | LayoutOfDatabase { wanted } => {
+                format!("With none, a call means 'twitter'. Pass {wanted} as its last argument.")
+            }
+            TimelessKeys => "They are from before an adoption. Write snowflake_within(id, '-infinity', \
+                cutoff), which passes them by, and delete those rows by a column such as created_at."
                 .into(),
             LayoutBytes => "Send the 16 bytes that snowflake_layout_send() returns.".into(),
             NoSplit(_) => "Use the shard number itself, or a layout with datacenter_bits.".into(),
@@ -280,8 +302,8 @@ impl Error {
                 with ALTER SYSTEM and run SELECT pg_reload_conf();"
                 .into(),
             Exhausted { way_on, .. } => format!("Check the clock first. {way_on}"),
-            FutureEpoch { .. } => {
-                "Check the clock, and give epoch_ms in milliseconds since 1970.".into()
+            NotBegun { .. } => {
+                "Check the clock, and give the layout a fixed epoch that lies in the past.".into()
             }
             ClockBehind(_) => {
                 "Correct the clock, wait for it to catch up, or run: ALTER SYSTEM SET \

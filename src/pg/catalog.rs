@@ -7,6 +7,7 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 
 const C_LANGUAGE: u32 = 13;
+const SQL_LANGUAGE: u32 = 14;
 
 pub(super) fn extension_schema() -> Option<Oid> {
     let mode = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
@@ -28,35 +29,52 @@ pub(super) fn extension_schema() -> Option<Oid> {
     schema
 }
 
-pub(super) struct CFunction {
+/// A table, and the number of one of its columns.
+pub type Column = (Oid, i16);
+
+pub(super) struct Function {
     pub name: FunctionName,
     pub schema: Oid,
     pub argument_types: Vec<Oid>,
+    pub owner: Oid,
+    pub is_c: bool,
+    pub is_sql: bool,
+    pub is_immutable: bool,
+    /// Only a superuser can give a function planner support, so this rules out a look-alike too.
+    pub has_support: bool,
 }
 
-/// None unless it is written in C, which rules out any look-alike that an ordinary role made.
-pub(super) fn c_function(oid: Oid) -> Option<CFunction> {
+pub(super) fn is_built_in(object: Oid) -> bool {
+    object.to_u32() < pg_sys::FirstNormalObjectId
+}
+
+/// None for one of PostgreSQL's own.
+pub(super) fn function(oid: Oid) -> Option<Function> {
+    if is_built_in(oid) {
+        return None;
+    }
     // SAFETY: the cached row is read only until it is released.
     unsafe {
         let row = pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::PROCOID as i32, oid.into());
-        let function = pg_sys::GETSTRUCT(row.as_mut()?).cast::<pg_sys::FormData_pg_proc>();
-        let found = ((*function).prolang == Oid::from(C_LANGUAGE)).then(|| CFunction {
-            name: FunctionName::new(CStr::from_ptr((*function).proname.data.as_ptr())),
-            schema: (*function).pronamespace,
-            argument_types: (*function)
-                .proargtypes
-                .values
-                .as_slice((*function).pronargs as usize)
-                .to_vec(),
-        });
+        let it = pg_sys::GETSTRUCT(row.as_mut()?).cast::<pg_sys::FormData_pg_proc>();
+        let found = Function {
+            name: FunctionName::new(CStr::from_ptr((*it).proname.data.as_ptr())),
+            schema: (*it).pronamespace,
+            argument_types: (*it).proargtypes.values.as_slice((*it).pronargs as usize).to_vec(),
+            owner: (*it).proowner,
+            is_c: (*it).prolang == Oid::from(C_LANGUAGE),
+            is_sql: (*it).prolang == Oid::from(SQL_LANGUAGE),
+            is_immutable: (*it).provolatile as u8 == pg_sys::PROVOLATILE_IMMUTABLE,
+            has_support: (*it).prosupport != Oid::INVALID,
+        };
         pg_sys::ReleaseSysCache(row);
-        found
+        Some(found)
     }
 }
 
-pub(super) fn function_name(oid: Oid) -> Option<FunctionName> {
-    // SAFETY: the result is null or a C string, which is copied at once.
-    unsafe { pg_sys::get_func_name(oid).as_ref().map(|it| FunctionName::new(CStr::from_ptr(it))) }
+/// None unless it is written in C, which rules out any look-alike that an ordinary role made.
+pub(super) fn c_function(oid: Oid) -> Option<Function> {
+    function(oid).filter(|it| it.is_c)
 }
 
 pub(super) fn find_c_function(schema: Oid, name: Name, types: &[Oid]) -> Option<Oid> {
@@ -103,7 +121,7 @@ pub(super) fn may_use_schema(role: Oid, schema: Oid) -> bool {
 }
 
 /// As `table.column`, in printable ASCII.
-pub(super) fn column_name(relation: Oid, column: i16) -> String {
+pub(super) fn column_name((relation, column): Column) -> String {
     // SAFETY: each result is null or a C string.
     let names = unsafe {
         [pg_sys::get_rel_name(relation), pg_sys::get_attname(relation, column, true)]

@@ -1,10 +1,11 @@
 //! All unsafe code and version switches. What this module exports is safe to call.
 //!
 //! Imports point down this list: `session`; `host`; `citus`, `fence`, `worker` and `planner`; `settings` and `shmem`;
-//! `latest` and `stored_keys`; `types`; `server`, `catalog`, `subtransaction` and `thread`;
+//! `latest`, `rules` and `stored_keys`; `types`; `server`, `catalog`, `catalog_rows`, `subtransaction` and `thread`;
 //! `names` and `report`.
 
 mod catalog;
+mod catalog_rows;
 pub mod citus;
 pub mod fence;
 mod host;
@@ -13,6 +14,7 @@ mod local;
 mod names;
 pub mod planner;
 mod report;
+pub mod rules;
 pub mod server;
 pub mod session;
 pub mod settings;

@@ -1,6 +1,6 @@
 //! The SQL functions that the library knows by name.
 //!
-//! Where one is missing, a query only runs slower or loses a warning, so a rename would go unseen.
+//! Where one is missing, a query only runs slower or goes unchecked, so a rename would go unseen.
 //! Hence a `Name` can be made only here, and pg_test/sql_tests/test_names.py demands proof for each.
 
 use std::ffi::{CStr, CString};
@@ -13,6 +13,14 @@ pub(super) const NEXTVAL: Name = Name(c"snowflake_nextval");
 pub(super) const NEXTVAL_FOR: Name = Name(c"snowflake_nextval_for");
 pub(super) const GEN_SNOWFLAKE: Name = Name(c"gen_snowflake");
 pub(super) const LAYOUT: Name = Name(c"snowflake_layout");
+pub(super) const NEXTVALS: Name = Name(c"snowflake_nextvals");
+pub(super) const LAYOUT_SINCE: Name = Name(c"snowflake_layout_since");
+pub(super) const LAYOUT_OF: Name = Name(c"snowflake_layout_of");
+pub(super) const OMITTED_LAYOUT: Name = Name(c"_snowflake_omitted_layout");
+pub(super) const OMITTED_ISSUING_LAYOUT: Name = Name(c"_snowflake_omitted_issuing_layout");
+pub(super) const LAYOUTS_THROUGH_FUNCTIONS: Name = Name(c"_snowflake_layouts_through_functions");
+pub(super) const REQUIRE_OLD: Name = Name(c"_snowflake_require_old");
+pub(super) const MAKE: Name = Name(c"snowflake_make");
 pub(super) const TIME: Name = Name(c"snowflake_time");
 pub(super) const SHARD: Name = Name(c"snowflake_shard");
 pub(super) const DECODE: Name = Name(c"snowflake_decode");

@@ -207,14 +207,14 @@ def test_an_instagram_style_function_is_taken_over_with_the_layout_that_the_erro
     migration.adopt("t", layout="instagram")
 
 
-@pytest.mark.parametrize("layout", ["pgedge", "twitter"])
-def test_pgedge_keys_are_taken_over_even_if_they_run_ahead(migration, db, layout):
+def test_pgedge_keys_are_taken_over_even_if_they_run_ahead(migration, db):
     db.run("""
         CREATE SCHEMA snowflake; CREATE SEQUENCE counter;
         CREATE FUNCTION snowflake.nextval(regclass) RETURNS bigint
             RETURN snowflake_make(clock_timestamp() + interval '1.5 s', 1023, pg_catalog.nextval($1), 'pgedge');
         CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake.nextval('counter')); INSERT INTO t DEFAULT VALUES""")
-    migration.adopt("t", layout=layout)
+    db.fails("55000", "SELECT snowflake_adopt('t', 'id', 'twitter')")
+    migration.adopt("t", layout="pgedge")
 
 
 def test_keys_from_a_faster_clock_name_snowflake_advance(own_migration):
@@ -289,7 +289,7 @@ def test_an_omitted_layout_is_the_columns_own(migration, db, default, layout):
         CREATE TABLE t (id bigint PRIMARY KEY DEFAULT {default}); CREATE TABLE child (t_id int REFERENCES t)""")
     assert db.value("SELECT snowflake_layout_of('t', ' ID ')::text") == layout
     if layout:
-        assert f"have layout {layout}" in "".join(row[4] or "" for row in migration.plan("t", layout="twitter"))
+        assert f"changes from {layout}" in "".join(row[4] or "" for row in migration.plan("t", layout="twitter"))
     db.run("SELECT snowflake_adopt('t', 'id')")
     assert db.value("SELECT snowflake_layout_of('t', 'id')::text") == (layout or "twitter")
     assert narrow_columns(db) == set()

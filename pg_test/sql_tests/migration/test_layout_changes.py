@@ -21,7 +21,7 @@ TSID = "snowflake_layout(1577836800000)"
 )
 @pytest.mark.native_only("nextval_for")
 def test_a_new_layout_keeps_the_call_and_its_other_arguments(migration, db, call):
-    db.run(f"""CREATE TABLE t (id bigint PRIMARY KEY DEFAULT {call.format("'discord'")}); INSERT INTO t DEFAULT VALUES;
+    db.run(f"""CREATE TABLE t (id bigint PRIMARY KEY DEFAULT {call.format("'discord'")});
         SELECT snowflake_adopt('t', 'id', 'twitter')""")
     assert (
         db.value(DEFAULT, "t").lower().startswith(call.split("(")[0] + "(")

@@ -48,7 +48,39 @@ def test_sequences_that_cannot_be_read_are_named_and_block_nothing(migration, db
     db.run(f"GRANT pg_monitor TO {role}")
     db.run("BEGIN; DROP TABLE busy")
     row = migration.connect(role).row("SELECT status, detail FROM snowflake_health() WHERE check_name = 'key_overflow'")
-    assert row[0] == "ok" and row[1].endswith(": public.busy_id_seq; public.secret_id_seq.")
+    assert row[0] == "warning" and row[1].endswith(": public.busy_id_seq; public.secret_id_seq.")
+
+
+@pytest.mark.parametrize(
+    ("column", "options", "value", "status"),
+    [
+        ("bigint", "MINVALUE 844424930131969 MAXVALUE 1125899906842625", 844424930131999, None),
+        ("bigint", "MINVALUE 844424930131969 MAXVALUE 1125899906842625", 1125899906842000, "critical"),
+        ("integer", "INCREMENT -1 MINVALUE 1 MAXVALUE 1000", 200, "warning"),
+        ("integer", "MINVALUE -2147483648", 0, None),
+        ("numeric(9)", "", 999000000, "critical"),
+        ("amount", "", 8000, "warning"),
+        ("numeric", "", 999000000, None),
+    ],
+)
+def test_overflow_goes_by_both_ends_of_the_sequence_and_of_the_column(db, column, options, value, status):
+    db.run(f"""CREATE DOMAIN amount AS numeric(6, 2); CREATE SEQUENCE s {options}; SELECT setval('s', {value});
+        CREATE TABLE t (id {column} PRIMARY KEY DEFAULT nextval('s'))""")
+    assert db.findings().get("key_overflow", [None])[0] == status
+    if column == "numeric(9)":
+        db.follow(db.findings()["key_overflow"][2])
+        assert db.findings() == {}
+
+
+def test_a_monitor_is_warned_until_it_may_read_a_sequence(migration, db, new_role):
+    role = new_role()
+    db.run("CREATE TABLE t (id serial PRIMARY KEY); SELECT setval('t_id_seq', 2147400000)")
+    monitor = migration.connect(role)
+    for _ in ("pg_monitor", "the sequence"):
+        status, _, hint = monitor.findings()["key_overflow"]
+        assert status == "warning"
+        db.follow(hint)
+    assert monitor.findings()["key_overflow"][0] == "critical"
 
 
 def chain(count):

@@ -48,18 +48,22 @@ $$;
 CREATE OR REPLACE FUNCTION our.key_findings() RETURNS TABLE (check_name text, status text, detail text, hint text)
     LANGUAGE sql STABLE @inner@ AS $$
     WITH counted AS MATERIALIZED (
-        SELECT *, our.percent_used(sequence, type) AS used FROM our.generated_columns() WHERE sequence IS NOT NULL
+        SELECT *, our.percent_counted(sequence, (tbl::oid, number)::our.column) AS used FROM our.generated_columns()
+        -- A standby has no value of an unlogged sequence.
+        WHERE sequence IS NOT NULL AND NOT (pg_is_in_recovery() AND (SELECT relpersistence = 'u' FROM pg_class WHERE oid = sequence))
     )
     SELECT 'key_overflow', CASE WHEN used >= 95 THEN 'critical' ELSE 'warning' END,
         format('%s.%I has used %s%% of its range', tbl, col, round(used, 1)),
-        format('See the manual on existing tables, or run: SELECT %s.%s(%L, %L);', '@extschema@',
-            CASE WHEN is_key THEN 'snowflake_adopt' ELSE 'snowflake_widen' END, tbl, col)
+        CASE WHEN our.base_type(type::oid) = 'numeric'::regtype THEN format('Run: ALTER TABLE %s ALTER COLUMN %I TYPE bigint;', tbl, col)
+            ELSE format('See the manual on existing tables, or run: SELECT %s.%s(%L, %L);', '@extschema@',
+                CASE WHEN is_key THEN 'snowflake_adopt' ELSE 'snowflake_widen' END, tbl, col) END
     FROM counted WHERE used > 75
     UNION ALL
-    SELECT 'key_overflow', 'ok',
+    SELECT 'key_overflow', 'warning',
         our.listing('Passed over, as locked or not readable'::text,
             array_agg(sequence::regclass::text ORDER BY sequence::regclass::text)),
-        'Grant SELECT on these sequences to the role that runs this check.'
+        format('Unless they were only locked, as their owner run: GRANT SELECT ON SEQUENCE %s TO %I;',
+            array_to_string((array_agg(sequence::regclass::text ORDER BY sequence::regclass::text))[1:100], ', '), current_user)
     FROM counted WHERE used IS NULL HAVING count(*) > 0
     UNION ALL
     SELECT 'old_sequence', 'warning',

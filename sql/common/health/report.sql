@@ -31,12 +31,13 @@ CREATE OR REPLACE FUNCTION api.snowflake_health() RETURNS TABLE (check_name text
         UNION ALL
         SELECT check_name, true, status, detail, hint FROM our.edition_checks()
     ), blind_spot (cure) AS (
-        SELECT 'Only the tables that this role has a right on were checked. To check all, grant it pg_monitor.'
-        WHERE NOT pg_has_role('pg_read_all_stats', 'USAGE') AND NOT pg_has_role('pg_database_owner', 'USAGE')
+        SELECT format('To check all tables, as a superuser run: GRANT pg_monitor TO %I;', current_user) WHERE our.hides_keys()
     ), here AS (
         SELECT * FROM our.server_checks()
         UNION ALL
-        SELECT check_name, status, detail, coalesce(hint, (SELECT cure FROM blind_spot WHERE is_of_tables)) FROM report
+        SELECT check_name, CASE WHEN cure IS NULL THEN status ELSE 'warning' END,
+            CASE WHEN cure IS NULL THEN detail ELSE 'only the tables that this role has a right on were checked' END, coalesce(cure, hint)
+        FROM report LEFT JOIN blind_spot ON is_of_tables AND status = 'ok'
     ), elsewhere AS MATERIALIZED (
         SELECT * FROM our.cluster_findings()
     )
@@ -45,6 +46,16 @@ CREATE OR REPLACE FUNCTION api.snowflake_health() RETURNS TABLE (check_name text
     SELECT * FROM elsewhere;
 $$;
 COMMENT ON FUNCTION api.snowflake_health() IS 'checks of this server and database, with a cure for each finding';
+
+-- Whether a table that the caller cannot see may generate keys: by an identity, a sequence or a function that is not built in.
+CREATE OR REPLACE FUNCTION our.hides_keys() RETURNS boolean
+    LANGUAGE sql STABLE @inner@ AS $$
+    SELECT NOT pg_has_role('pg_read_all_stats', 'USAGE') AND NOT pg_has_role('pg_database_owner', 'USAGE') AND EXISTS (
+        SELECT FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_type t ON t.oid = atttypid
+        WHERE relkind IN ('r', 'p') AND c.oid >= 16384 AND NOT pg_is_other_temp_schema(relnamespace) AND NOT our.can_see(c.oid)
+            AND (attidentity <> '' OR typdefaultbin IS NOT NULL
+                OR atthasdef AND EXISTS (SELECT FROM our.default_needs(attrelid, attnum) WHERE deptype = 'n')));
+$$;
 
 -- The findings of the check shard_scope.
 CREATE OR REPLACE FUNCTION our.shard_findings() RETURNS TABLE (check_name text, status text, detail text, hint text)

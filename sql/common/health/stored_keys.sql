@@ -1,7 +1,7 @@
 -- Stored keys that the generator has yet to pass: the check, and its cure.
 
 -- The recent keys of the snowflake columns, and the columns that could not be read. Catching up waits
--- for locks, and must miss no table, so it also names those that its caller cannot see. The nodes of a
+-- for locks, scans tables of any size, and also names those that its caller cannot see. The nodes of a
 -- cluster then pass their keys at once.
 CREATE OR REPLACE FUNCTION our.stored_keys(waits_for_locks boolean)
     RETURNS TABLE (place text, layout api.snowflake_layout, highest bigint, is_ahead boolean, passed_over text)
@@ -18,6 +18,21 @@ CREATE OR REPLACE FUNCTION our.stored_keys(waits_for_locks boolean)
     SELECT found_in, NULL, ahead, ahead IS NOT NULL, unread FROM our.cluster_keys(waits_for_locks);
 $$;
 
+-- What would let the columns be read that were passed over for these reasons; NULL if nothing is amiss.
+CREATE OR REPLACE FUNCTION our.cure_for_unread(reasons text[]) RETURNS text
+    LANGUAGE sql STABLE STRICT @inner@ AS $$
+    SELECT string_agg(DISTINCT CASE reason
+        WHEN 'no right to read it' THEN format('Grant %I SELECT on the key, and USAGE on its schema.', current_user)
+        WHEN 'row security' THEN 'Use a role that has BYPASSRLS.'
+        WHEN 'locked' THEN 'Try again once the lock is gone.'
+        WHEN 'too large to read without an index' THEN 'Create a btree index that begins with the key.'
+        WHEN 'its layout is not a constant' THEN 'Give the default a constant layout, or an IMMUTABLE function that only returns one.'
+        WHEN 'only its owner can safely plan a query on it' THEN 'Use the role that owns the table.'
+        ELSE 'After a switch-over or a restore, find the highest ID in it yourself, and give that to snowflake_advance().'
+    END, ' ')
+    FROM unnest(reasons) AS reason WHERE reason <> 'only the coordinator reads it';
+$$;
+
 -- The row of the check stored_keys.
 CREATE OR REPLACE FUNCTION our.stored_keys_check(OUT status text, OUT detail text, OUT hint text)
     LANGUAGE plpgsql VOLATILE @inner@ AS $$
@@ -28,9 +43,10 @@ BEGIN
     SELECT our.listing('Keys of this server''s shards lie above the next ID'::text,
             array_agg(format('%s holds %s', place, highest) ORDER BY place) FILTER (WHERE is_ahead)),
         our.listing('Passed over'::text,
-            array_agg(format('%s (%s)', place, passed_over) ORDER BY place) FILTER (WHERE passed_over IS NOT NULL))
-    INTO ahead, unread FROM our.stored_keys(false);
-    status := CASE WHEN ahead IS NULL THEN 'ok' ELSE 'critical' END;
+            array_agg(format('%s (%s)', place, passed_over) ORDER BY place) FILTER (WHERE passed_over IS NOT NULL)),
+        our.cure_for_unread(array_agg(passed_over))
+    INTO ahead, unread, hint FROM our.stored_keys(false);
+    status := CASE WHEN ahead IS NOT NULL THEN 'critical' WHEN hint IS NOT NULL THEN 'warning' ELSE 'ok' END;
     detail := concat_ws(' ', coalesce(ahead, 'No key that was read lies above the next ID.'), unread);
     IF ahead IS NOT NULL THEN
         hint := format('Inserts may hit duplicate keys. As %s, run: SELECT %s.snowflake_catch_up();', our.admin(), '@extschema@');
@@ -60,18 +76,22 @@ CREATE OR REPLACE FUNCTION api.snowflake_catch_up() RETURNS void
     LANGUAGE plpgsql VOLATILE @entry@ AS $$
 DECLARE
     key record;
+    unread text[] := '{}';
+    reasons text[] := '{}';
 BEGIN
     -- Without its shard, the server would find none of its keys. This also waits for a lease.
     PERFORM our.require(status <> 'critical', '55000'::text, detail, hint) FROM our.server_checks() WHERE check_name = 'shard';
     PERFORM our.pass_the_present();
     FOR key IN SELECT * FROM our.stored_keys(true) ORDER BY place LOOP
         IF key.passed_over IS NOT NULL THEN
-            RAISE WARNING USING MESSAGE = format('passed over %s: %s', key.place, key.passed_over),
-                HINT = 'Find its highest key yourself, and give that to snowflake_advance().';
+            unread := unread || format('%s (%s)', key.place, key.passed_over);
+            reasons := reasons || key.passed_over;
         ELSE
             PERFORM our.pass_key(key.place, key.highest, key.layout);
         END IF;
     END LOOP;
+    PERFORM our.require(unread = '{}', '55000'::text, our.listing('caught up with all keys but these, which cannot be read'::text, unread),
+        coalesce(our.cure_for_unread(reasons), 'Call it on the coordinator.'));
 END
 $$;
 COMMENT ON FUNCTION api.snowflake_catch_up()

@@ -52,7 +52,7 @@ CREATE OR REPLACE FUNCTION our.schema_keys(schema regnamespace, OUT keys our.nam
 
     WITH counted AS MATERIALIZED (
         SELECT g.*, tbl::text COLLATE "C" AS named FROM our.generated_columns() g JOIN pg_class c ON c.oid = tbl
-        WHERE relnamespace = schema AND source IN ('sequence', 'identity')
+        WHERE relnamespace = schema AND source IN ('sequence', 'identity') AND our.base_type(type::oid) <> 'numeric'::regtype
     ), descendant AS MATERIALIZED (
         SELECT member.* FROM counted, our.family((tbl::oid, number)::our.column) AS member
         WHERE is_key AND NOT is_inherited AND member.relation <> tbl

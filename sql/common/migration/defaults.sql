@@ -24,7 +24,7 @@ DECLARE
 BEGIN
     sql := format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s', key.relation::regclass, col, new_default);
     IF former OPERATOR(@extschema@.<>) target THEN
-        warning := format('The existing keys of %s.%I have layout %s, and will decode wrongly as %s.',
+        warning := format('The layout of %s.%I changes from %s to %s. Pass that to the calls that read it.',
             key.relation::regclass, col, former, target);
     END IF;
     is_child := false;
@@ -34,12 +34,14 @@ BEGIN
 END
 $$;
 
--- A column's own default, in this layout if one is given; NULL unless it issues snowflakes.
+-- A column's own default, in this layout if one is given; NULL unless it issues snowflakes, or if a function of the
+-- user's names another layout.
 CREATE OR REPLACE FUNCTION our.kept_default(key our.column, layout api.snowflake_layout) RETURNS text
     LANGUAGE sql STABLE @inner@ AS $$
     SELECT CASE
         WHEN our.issues(key, layout) THEN our.default_text(key)
-        WHEN our.issues(key, NULL::api.snowflake_layout) THEN our.with_layout(our.default_text(key), our.spelled(layout))
+        WHEN our.issues(key, NULL::api.snowflake_layout)
+        THEN nullif(our.with_layout(our.default_text(key), our.spelled(layout)), our.default_text(key))
     END;
 $$;
 

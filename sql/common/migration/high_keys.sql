@@ -75,6 +75,30 @@ CREATE OR REPLACE FUNCTION our.require_known_layouts(scope our.scope) RETURNS vo
         latest.epoch_doubt(key, our.target_layout(key, scope.layout));
 $$;
 
+-- Says so if a column's stored keys, up to the highest, would read as other times in a new layout than they do now.
+CREATE OR REPLACE FUNCTION our.misreading(key our.column, highest bigint, layout api.snowflake_layout, OUT fault text, OUT cure text)
+    LANGUAGE plpgsql STABLE STRICT @inner@ AS $$
+DECLARE
+    former CONSTANT api.snowflake_layout := our.layout_of(key);
+    is_counter CONSTANT boolean := EXISTS (
+        SELECT FROM our.default_needs(key.relation, key.number) JOIN pg_sequence ON (refclassid, refobjid) = ('pg_class'::regclass, seqrelid)
+        UNION ALL
+        SELECT FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number) AND attidentity <> '');
+BEGIN
+    IF NOT our.times_agree(former, layout) AND highest >= least(our.first_timed_id(former), our.first_timed_id(layout)) THEN
+        fault := format('its keys have layout %s, and would read as other times in %s', former, layout);
+        cure := 'Keep its layout, or move to a new key column. If its default names another layout than the one that made its keys, '
+            'correct that with ALTER TABLE.';
+    ELSIF former IS NULL AND highest BETWEEN our.first_timed_id(layout) AND our.counter_limit() AND is_counter THEN
+        fault := format('its sequence has reached %s, which in layout %s would read as made on %s',
+            highest, layout, api.snowflake_time(least(highest, api.snowflake_max_id('infinity'::timestamptz, layout)), layout)::date);
+        cure := CASE WHEN highest < 1::bigint << 36 THEN 'Choose a preset, or a layout with an earlier epoch and more bits below its time.'
+            ELSE 'A delete by time would take the old rows, however new. If nothing will read the time of this key, '
+                'set its default with ALTER TABLE.' END;
+    END IF;
+END
+$$;
+
 -- The steps that check that new IDs will sort after the existing keys.
 CREATE OR REPLACE FUNCTION our.high_key_steps(keys our.column[], layout api.snowflake_layout, explains boolean)
     RETURNS TABLE (sql text, warning text) LANGUAGE plpgsql STABLE @inner@ AS $$
@@ -88,8 +112,10 @@ BEGIN
         SELECT format('SELECT %s(%L::regclass, %L::name, %s)', 'our.assert_key', attrelid::regclass, attname, our.layout_sql(target))
         INTO sql FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number);
         highest := CASE WHEN explains THEN our.highest_key(key) END;
-        warning := NULL;
-        IF highest >= our.reachable_id(target) THEN
+        SELECT format('This step will fail: %s. %s', fault, cure) INTO warning FROM our.misreading(key, highest, target) WHERE fault IS NOT NULL;
+        IF FOUND THEN
+            NULL;
+        ELSIF highest >= our.reachable_id(target) THEN
             warning := format('Existing key %s lies above the next ID, so this step will fail. %s',
                 highest, our.high_key_cure(highest, target));
         ELSIF highest > our.counter_limit() THEN
@@ -101,7 +127,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION api.snowflake_assert_after(id bigint, layout api.snowflake_layout DEFAULT 'twitter')
+CREATE OR REPLACE FUNCTION api.snowflake_assert_after(id bigint, layout api.snowflake_layout DEFAULT our.omitted_layout())
     RETURNS void LANGUAGE plpgsql VOLATILE @entry@ AS $$
 DECLARE
     next_id bigint := api.snowflake_nextval(layout);
@@ -121,13 +147,15 @@ $$;
 COMMENT ON FUNCTION api.snowflake_assert_after(bigint, api.snowflake_layout)
     IS 'fails unless this server can issue IDs, and they sort after this one';
 
--- A step of a plan, which fails unless new IDs sort after every committed key of a column.
+-- A step of a plan, which fails unless the committed keys of a column keep their times, and new IDs sort after them.
 CREATE OR REPLACE FUNCTION our.assert_key(tbl regclass, col name, layout api.snowflake_layout)
     RETURNS void LANGUAGE plpgsql VOLATILE STRICT @entry@ AS $$
 DECLARE
-    highest CONSTANT bigint := latest.highest_key(latest.integer_column(tbl, col, false));
+    key CONSTANT our.column := latest.integer_column(tbl, col, false);
+    highest CONSTANT bigint := latest.highest_key(key);
     hint text;
 BEGIN
+    PERFORM our.require(fault IS NULL, '55000'::text, fault, cure) FROM latest.misreading(key, highest, layout);
     PERFORM api.snowflake_assert_after(highest, layout);
 EXCEPTION WHEN object_not_in_prerequisite_state THEN
     GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;

@@ -124,6 +124,9 @@ DECLARE
 BEGIN
     RETURN QUERY SELECT our.pgedge_mismatch()
         || '. Make them equal first: a server whose node is this shard may issue the same IDs.' WHERE new_keys <> '{}';
+    RETURN QUERY SELECT 'The old rows'' keys hold no time: snowflake_time() is NULL for them, and snowflake_within() passes them by. '
+        'Keep created_at, or whichever column says when they were made.'
+    WHERE EXISTS (SELECT FROM unnest(new_keys) AS key WHERE our.layout_of(key) IS NULL);
     RETURN NEXT our.listing('These checks must let 19-digit keys pass'::text, ARRAY(
         WITH RECURSIVE type (oid) AS (
             SELECT atttypid FROM unnest(linked) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)

@@ -83,8 +83,8 @@ BEGIN
     WHILE key IS NOT NULL LOOP
         BEGIN
             PERFORM our.require_known_layouts(scope);
-            IF key = ANY (scope.narrow) AND api.snowflake_min_id(now(), target) > 2147483647 THEN
-                -- No integer can be too high, so the table need not be read.
+            IF key = ANY (scope.narrow) AND our.first_timed_id(target) > 2147483647 THEN
+                -- No integer can be too high or hold a time, so the table need not be read.
                 PERFORM api.snowflake_assert_after(2147483647::bigint, target);
             ELSE
                 PERFORM our.assert_key(request.keys[1].tbl, request.keys[1].col, target);

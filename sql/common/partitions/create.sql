@@ -16,14 +16,14 @@ BEGIN
     PERFORM our.require_reach('cannot create partitions'::text), our.use_one_connection() WHERE our.is_citus_table(tbl::oid);
     layout := our.layout_to_create_in(key);
 
-    times := our.step_times(from_time, to_time, step);
+    -- Two calls at once must not both find the same gap. This mode stops no reader or writer.
+    EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
+    times := our.step_starts(coalesce(latest.step_origin(key, from_time, step), from_time), from_time, to_time, step);
     bounds := ARRAY(SELECT our.bound(key.key_type, at, layout) FROM unnest(times) AS at);
     PERFORM our.require(count(DISTINCT bound) = count(*), '22023'::text,
         format('step %s is shorter than a tick of the key', step), 'Give a longer step.'::text)
     FROM unnest(bounds) AS bound;
 
-    -- Two calls at once must not both find the same gap. This mode stops no reader or writer.
-    EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
     IF EXISTS (SELECT FROM latest.gaps(tbl, key.key_type, bounds)) THEN
         PERFORM our.fill_gaps(key, layout, times, bounds);
     END IF;
@@ -48,28 +48,41 @@ BEGIN
 END
 $$;
 
--- The bounds of the steps that cover a span.
-CREATE OR REPLACE FUNCTION our.step_times(from_time timestamptz, to_time timestamptz, step interval) RETURNS timestamptz[]
-    LANGUAGE plpgsql STABLE STRICT @inner@ AS $$
+-- The start of the nearest partition that is one step long, or NULL.
+CREATE OR REPLACE FUNCTION our.step_origin(key our.range_key, near timestamptz, step interval) RETURNS timestamptz
+    LANGUAGE sql STABLE STRICT @inner@ AS $$
+    SELECT from_time FROM our.dated_partitions(key) WHERE isfinite(from_time) AND from_time + step = to_time
+    ORDER BY abs(extract(epoch FROM from_time) - extract(epoch FROM near)), from_time LIMIT 1;
+$$;
+
+-- The bounds of the steps that cover a span. Each counts from the origin: adding a month to the last would drift after February.
+CREATE OR REPLACE FUNCTION our.step_starts(origin timestamptz, from_time timestamptz, to_time timestamptz, step interval)
+    RETURNS timestamptz[] LANGUAGE plpgsql STABLE STRICT @inner@ AS $$
 DECLARE
     most CONSTANT integer := 10000;
-    times timestamptz[] := ARRAY[from_time];
-    last timestamptz := from_time;
+    steps bigint;
+    times timestamptz[] := '{}';
 BEGIN
     PERFORM our.require(isfinite(from_time) AND isfinite(to_time) AND from_time < to_time, '22023'::text,
         format('there is no finite span from %s to %s', from_time, to_time), 'Give a from_time that lies before to_time.'::text);
-    WHILE last < to_time LOOP
+    PERFORM our.require(step > '0' AND step::text !~ '-', '22023'::text, format('step %s does not move forward', step),
+        'Give a step with no negative part, such as ''1 day''.'::text);
+    -- Days and months differ in length, so this is a guess. It is then moved to the last step that begins by from_time.
+    steps := floor(extract(epoch FROM from_time - origin) / extract(epoch FROM step));
+    WHILE origin + step * steps < from_time LOOP
+        steps := steps + 1;
+    END LOOP;
+    WHILE origin + step * steps > from_time LOOP
+        steps := steps - 1;
+    END LOOP;
+    LOOP
+        times := times || (origin + step * steps);
+        EXIT WHEN times[cardinality(times)] >= to_time;
         IF cardinality(times) > most THEN
             RAISE invalid_parameter_value USING MESSAGE = format('step %s would make over %s partitions', step, most),
                 HINT = 'Give a longer step or a shorter span.';
         END IF;
-        -- From the start each time: adding a month to the last bound would drift after February.
-        times := times || (from_time + step * cardinality(times));
-        IF times[cardinality(times)] <= last THEN
-            RAISE invalid_parameter_value USING MESSAGE = format('step %s does not move forward', step),
-                HINT = 'Give a positive step, such as ''1 day''.';
-        END IF;
-        last := times[cardinality(times)];
+        steps := steps + 1;
     END LOOP;
     RETURN times;
 END

@@ -10,6 +10,9 @@ DECLARE
 BEGIN
     PERFORM our.require(num_nulls(tbl, older_than, detach_only) = 0, '22023'::text,
         'only the layout of snowflake_drop_partitions() may be null'::text, 'Pass a value for each other argument.'::text);
+    PERFORM our.require(older_than <= clock_timestamp(), '22023'::text,
+        format('older_than is %s, which lies in the future', older_than),
+        'Nothing was dropped. Subtract the age, as in now() - interval ''90 days''.'::text);
     PERFORM our.range_key_of(tbl, layout), our.require_owner(tbl::oid);
     PERFORM our.require_reach('cannot drop partitions'::text), our.use_one_connection() WHERE our.is_citus_table(tbl::oid);
     -- This keeps the default and the set of partitions as they are, and stops no reader or writer.

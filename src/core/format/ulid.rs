@@ -3,7 +3,7 @@
 //! The ulid crate is not used, as its parser wraps around past `7ZZZ...` without an error.
 
 use super::digits::{CROCKFORD, Notation, Written};
-use super::sequencer::{Millisecond, Stamp};
+use super::sequencer::Millisecond;
 use crate::{Error, Result};
 use std::{fmt, str::FromStr};
 
@@ -24,11 +24,6 @@ impl Ulid {
     #[inline]
     pub fn at(time: Millisecond, tail: u128) -> Self {
         Self(u128::from(time.get()) << TAIL_BITS | tail & ((1 << TAIL_BITS) - 1))
-    }
-
-    #[inline]
-    pub fn ordered(stamp: Stamp, random: u64) -> Self {
-        Self::at(stamp.time(), u128::from(stamp.counter()) << 64 | u128::from(random))
     }
 
     #[inline(always)]

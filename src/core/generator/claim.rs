@@ -66,7 +66,7 @@ impl<H: Host> Generator<'_, H> {
             let (tick, counter) = position.successor(first_tick, layout.max_sequence());
             let at_ms = tick * tick_ms;
             // Rule 6.
-            if at_ms >= limit_ms || at_ms < layout.epoch_ms() {
+            if at_ms >= limit_ms || at_ms < layout.issuable_from_ms() {
                 return Err(Obstacle::Limit { at_ms, now });
             }
             match lane.claim(position, tick, counter) {

@@ -66,8 +66,11 @@ impl<H: Host> Generator<'_, H> {
                 end: Utc(layout.issuable_until_ms()),
                 way_on: layout.way_on(),
             })
-        } else if at_ms < layout.epoch_ms() {
-            Err(Error::FutureEpoch { layout: layout.to_string(), epoch: Utc(layout.epoch_ms()) })
+        } else if at_ms < layout.issuable_from_ms() {
+            Err(Error::NotBegun {
+                layout: layout.to_string(),
+                from: Utc(layout.issuable_from_ms()),
+            })
         } else if too_early_ms > 0 {
             self.await_steady_time(now, too_early_ms, patience);
             Ok(())

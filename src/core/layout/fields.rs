@@ -108,7 +108,7 @@ impl Layout {
     }
 
     #[inline]
-    fn time_shift(&self) -> u8 {
+    pub(super) fn time_shift(&self) -> u8 {
         self.shard_bits + self.sequence_bits
     }
 }

@@ -5,10 +5,12 @@ mod fields;
 mod presets;
 mod successor;
 mod text;
+mod timeless;
 
 pub use bytes::StoredLayout;
 pub use fields::Fields;
 pub use presets::*;
+pub use text::is_written_in_full;
 
 use crate::time::YEAR_MS;
 use crate::{Error, Result};
@@ -134,6 +136,16 @@ impl Layout {
             tick,
             sequence_first: spec.sequence_first,
         })
+    }
+
+    /// Fails if the epoch, read as seconds, lies in the years 1973 to 2286.
+    pub fn require_milliseconds(&self) -> Result<()> {
+        match self.epoch_ms {
+            seconds @ 100_000_000..10_000_000_000 => {
+                Err(Error::EpochInSeconds { seconds, in_full: self.to_string() })
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn spec(&self) -> Spec {

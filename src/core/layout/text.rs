@@ -29,6 +29,11 @@ impl FromStr for Layout {
     }
 }
 
+/// Whether a layout's text has all seven fields, as what we print has. That may be stored anywhere.
+pub fn is_written_in_full(text: &str) -> bool {
+    text.matches(':').count() == 7
+}
+
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match PRESETS.iter().find(|(_, preset)| preset == self) {

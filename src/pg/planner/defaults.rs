@@ -1,12 +1,13 @@
 //! Finds the layouts that a column default issues IDs in, without running any user's code.
 
-use super::nodes::{layout_in, list_nodes, node_as};
-use crate::pg::catalog::c_function;
-use crate::pg::names::{GEN_SNOWFLAKE, LAYOUT, NEXTVAL, NEXTVAL_FOR};
+use super::calls::{self, Kind};
+use super::nodes::{each_child, layout_in, node_as};
+use crate::pg::catalog::{self, c_function, is_built_in};
+use crate::pg::names::{LAYOUT, LAYOUT_SINCE, LAYOUTS_THROUGH_FUNCTIONS};
 use crate::pg::subtransaction::or_none;
 use crate::pg::types::NodeTree;
-use pgrx::pg_guard;
-use pgrx::pg_sys::{self, CoerceViaIO, FuncExpr, NamedArgExpr, Node, NodeTag, Oid, OpExpr};
+use pgrx::pg_sys::{self, CoerceViaIO, Datum, FuncExpr, Node, NodeTag, Oid, OpExpr};
+use pgrx::{FromDatum, pg_guard};
 use snowflake_id_core::Layout;
 use snowflake_id_core::layout::TWITTER;
 use std::ffi::c_void;
@@ -15,93 +16,93 @@ use std::ffi::c_void;
 const MAX_LAYOUTS: usize = 64;
 
 /// The layout of each call that issues snowflakes, once; None for those that are not constants.
-pub fn issued_layouts(default: NodeTree) -> Vec<Option<Layout>> {
+pub type Layouts = Vec<Option<Layout>>;
+
+pub fn issued_layouts(default: NodeTree) -> Layouts {
     // SAFETY: the text is a node tree from a catalog.
-    unsafe {
-        let tree = pg_sys::stringToNode(pg_sys::text_to_cstring(default.0.cast_mut_ptr()));
-        search(tree.cast(), constant_layout)
-    }
-}
-
-/// The one layout of a column's default. Unlike the above, it raises no error for an invalid one.
-///
-/// # Safety
-/// The caller holds a lock on the relation.
-pub(super) unsafe fn column_layout(relation: Oid, column: i16) -> Option<Layout> {
-    // SAFETY: as the caller promised. PostgreSQL takes the column's number on trust, hence the test.
-    unsafe {
-        if column <= 0 || pg_sys::get_atttype(relation, column) == Oid::INVALID {
-            return None;
-        }
-        let table = pg_sys::RelationIdGetRelation(relation);
-        let default = pg_sys::build_column_default(table.as_mut()?, column.into());
-        pg_sys::RelationClose(table);
-        match search(default, |it| layout_in(it).or_else(|| or_none(|| constant_layout(it))))[..] {
-            [layout] => layout,
-            _ => None,
-        }
-    }
-}
-
-type ReadLayout = unsafe fn(*mut Node) -> Option<Layout>;
-
-struct Search {
-    read: ReadLayout,
-    found: Vec<Option<Layout>>,
+    unsafe { layouts_of(parsed(default.0)) }
 }
 
 /// # Safety
-/// `default` is null or an expression.
-unsafe fn search(default: *mut Node, read: ReadLayout) -> Vec<Option<Layout>> {
-    let mut search = Search { read, found: Vec::new() };
-    // SAFETY: the walker gets the context that it expects.
-    unsafe { collect_layouts(default, (&raw mut search).cast()) };
-    search.found
-}
-
-#[pg_guard]
-unsafe extern "C-unwind" fn collect_layouts(node: *mut Node, search: *mut c_void) -> bool {
-    // SAFETY: `node` is null or an expression, and `search` is a `Search`.
-    unsafe {
-        if let Some(call) = node_as::<FuncExpr>(node, NodeTag::T_FuncExpr)
-            && let Some(function) = c_function(call.funcid)
-            && function.name.is_any_of(&[NEXTVAL, NEXTVAL_FOR, GEN_SNOWFLAKE])
-        {
-            let is_layout =
-                |it: &*mut Node| function.argument_types.last() == Some(&pg_sys::exprType(*it));
-            let Search { read, found } = &mut *search.cast();
-            let layout = match list_nodes(call.args).find(is_layout) {
-                Some(argument) => read(argument),
-                None => Some(TWITTER),
-            };
-            let layout = layout.filter(|_| found.len() < MAX_LAYOUTS);
-            if !found.contains(&layout) {
-                found.push(layout);
-            }
-        }
-        pg_sys::expression_tree_walker(node, Some(collect_layouts), search)
-    }
+/// `tree` is a `pg_node_tree`.
+pub(super) unsafe fn parsed(tree: Datum) -> *mut Node {
+    // SAFETY: as the caller promised.
+    unsafe { pg_sys::stringToNode(pg_sys::text_to_cstring(tree.cast_mut_ptr())).cast() }
 }
 
 /// # Safety
-/// `argument` is an expression of type `snowflake_layout`.
-unsafe fn constant_layout(mut argument: *mut Node) -> Option<Layout> {
+/// `default` is null or an expression with no columns.
+pub(super) unsafe fn layouts_of(default: *mut Node) -> Layouts {
+    let (mut found, mut calls_users_function) = (Vec::new(), false);
     // SAFETY: as the caller promised.
     unsafe {
-        if let Some(named) = node_as::<NamedArgExpr>(argument, NodeTag::T_NamedArgExpr) {
-            argument = named.arg.cast();
+        collect(default, &mut found, &mut calls_users_function);
+        calls_users_function.then(|| through_functions(default)).flatten().unwrap_or(found)
+    }
+}
+
+/// # Safety
+/// `node` is null or an expression.
+unsafe fn collect(node: *mut Node, found: &mut Layouts, calls_users_function: &mut bool) {
+    // SAFETY: as the caller promised.
+    unsafe {
+        if let Some(call) = node_as::<FuncExpr>(node, NodeTag::T_FuncExpr)
+            && let Some(function) = catalog::function(call.funcid)
+        {
+            *calls_users_function |= !function.is_c;
+            if calls::kind_of(&function) == Some(Kind::Issues) {
+                let layout = calls::layout_argument(call, &function)
+                    .map_or(Some(TWITTER), |it| constant_layout(it));
+                let layout = layout.filter(|_| found.len() < MAX_LAYOUTS);
+                if !found.contains(&layout) {
+                    found.push(layout);
+                }
+            }
         }
-        let mut layout_type = pg_sys::exprType(argument);
-        if may_run_user_code(argument, (&raw mut layout_type).cast()) {
-            return None;
-        }
-        layout_in(pg_sys::expression_planner(argument.cast()).cast())
+        each_child(node, &mut |it| collect(it, found, calls_users_function));
+    }
+}
+
+/// Asks the SQL that reads the bodies of functions, which both editions share. None if that cannot run here.
+///
+/// # Safety
+/// `default` is an expression with no columns.
+unsafe fn through_functions(default: *mut Node) -> Option<Layouts> {
+    let schema = catalog::extension_schema()?;
+    let reader =
+        catalog::find_function(schema, LAYOUTS_THROUGH_FUNCTIONS, &[pg_sys::PG_NODE_TREEOID])?;
+    // SAFETY: only the script makes a superuser's function of that name, and it returns a text[]. An abort pops the snapshot.
+    unsafe {
+        let may_run = pg_sys::superuser_arg(catalog::function(reader)?.owner)
+            && catalog::may_use_schema(pg_sys::GetUserId(), schema)
+            && !pg_sys::IsInParallelMode();
+        may_run.then_some(())?;
+        let tree = pg_sys::cstring_to_text(pg_sys::nodeToString(default.cast()));
+        pg_sys::PushActiveSnapshot(pg_sys::GetLatestSnapshot());
+        let answer = pg_sys::OidFunctionCall1Coll(reader, Oid::INVALID, tree.into());
+        pg_sys::PopActiveSnapshot();
+        let spellings = Vec::<Option<String>>::from_datum(answer, false)?;
+        Some(spellings.into_iter().map(|it| it?.parse().ok()).collect())
+    }
+}
+
+/// None for an invalid one too.
+///
+/// # Safety
+/// `argument` is an expression of type `snowflake_layout`.
+unsafe fn constant_layout(argument: *mut Node) -> Option<Layout> {
+    // SAFETY: as the caller promised.
+    unsafe {
+        layout_in(argument).or_else(|| {
+            let mut layout_type = pg_sys::exprType(argument);
+            (!may_run_user_code(argument, (&raw mut layout_type).cast())).then_some(())?;
+            or_none(|| layout_in(pg_sys::expression_planner(argument.cast()).cast()))
+        })
     }
 }
 
 #[pg_guard]
 unsafe extern "C-unwind" fn may_run_user_code(node: *mut Node, layout_type: *mut c_void) -> bool {
-    let is_built_in = |oid: Oid| oid.to_u32() < pg_sys::FirstNormalObjectId;
     // SAFETY: `node` is null or an expression, and is cast only to the struct of its tag.
     // `layout_type` points to the OID of `snowflake_layout`.
     unsafe {
@@ -115,7 +116,8 @@ unsafe extern "C-unwind" fn may_run_user_code(node: *mut Node, layout_type: *mut
             Some(NodeTag::T_OpExpr) => is_built_in((*node.cast::<OpExpr>()).opno),
             Some(NodeTag::T_FuncExpr) => {
                 let oid = (*node.cast::<FuncExpr>()).funcid;
-                is_built_in(oid) || c_function(oid).is_some_and(|it| it.name.is_any_of(&[LAYOUT]))
+                is_built_in(oid)
+                    || c_function(oid).is_some_and(|it| it.name.is_any_of(&[LAYOUT, LAYOUT_SINCE]))
             }
             Some(_) => false,
         };

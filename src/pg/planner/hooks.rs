@@ -1,21 +1,25 @@
 //! The planner's hooks. Each calls the one that it replaced.
 //!
 //! They need no preloading: a decoder's support function loads the library while the query is
-//! simplified, which is before any hook is due.
+//! simplified, which is before any hook but `on_plan` is due. simplify.rs then does its work.
 
-use super::{time_range, wrong_layout};
+use super::wrong_layout::{self, Check};
+use super::{retention, time_range};
+use crate::pg::catalog_rows::DEFAULTS;
 use crate::pg::local::BackendLocal;
 use crate::pg::settings;
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Oid, PlannerInfo, RelOptInfo, ffi::pg_guard_ffi_boundary};
 use std::cell::Cell;
-use std::ffi::c_void;
+use std::ffi::{c_char, c_int, c_void};
 
 static NEXT_INFO: BackendLocal<Cell<pg_sys::get_relation_info_hook_type>> =
     BackendLocal::new(Cell::new(None));
 static NEXT_STATS: BackendLocal<Cell<pg_sys::get_relation_stats_hook_type>> =
     BackendLocal::new(Cell::new(None));
-static NEXT_STAGE: BackendLocal<Cell<pg_sys::create_upper_paths_hook_type>> =
+static NEXT_PLANNER: BackendLocal<Cell<pg_sys::planner_hook_type>> =
+    BackendLocal::new(Cell::new(None));
+static NEXT_ACCESS: BackendLocal<Cell<pg_sys::object_access_hook_type>> =
     BackendLocal::new(Cell::new(None));
 
 pub(in crate::pg) fn install() {
@@ -23,10 +27,12 @@ pub(in crate::pg) fn install() {
     unsafe {
         NEXT_INFO.set(pg_sys::get_relation_info_hook);
         NEXT_STATS.set(pg_sys::get_relation_stats_hook);
-        NEXT_STAGE.set(pg_sys::create_upper_paths_hook);
+        NEXT_PLANNER.set(pg_sys::planner_hook);
+        NEXT_ACCESS.set(pg_sys::object_access_hook);
         pg_sys::get_relation_info_hook = Some(on_table);
         pg_sys::get_relation_stats_hook = Some(on_statistics);
-        pg_sys::create_upper_paths_hook = Some(on_stage);
+        pg_sys::planner_hook = Some(on_plan);
+        pg_sys::object_access_hook = Some(on_object);
     }
 }
 
@@ -45,11 +51,13 @@ unsafe extern "C-unwind" fn on_table(
         }
         if (*table).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
             time_range::each_clause_list((*(*root).parse).jointree.cast(), &mut |clauses| {
-                wrong_layout::check_bounds(&*(*root).parse, &*table, *clauses);
+                retention::guard(&mut *root, relation, &*table, clauses);
                 if settings::time_ranges_enabled() {
                     time_range::derive(root, &*table, clauses);
                 }
             });
+        } else if settings::time_ranges_enabled() {
+            time_range::derive_for_branch(&mut *root, &*table);
         }
     }
 }
@@ -68,21 +76,41 @@ unsafe extern "C-unwind" fn on_statistics(
     }
 }
 
+/// A bound whose arguments are all constants reaches no support function, so a DELETE is checked here too.
 #[pg_guard]
-unsafe extern "C-unwind" fn on_stage(
-    root: *mut PlannerInfo,
-    stage: pg_sys::UpperRelationKind::Type,
-    input: *mut RelOptInfo,
-    output: *mut RelOptInfo,
-    extra: *mut c_void,
-) {
-    // SAFETY: the planner passes live structs. Each query and subquery has one final stage.
+unsafe extern "C-unwind" fn on_plan(
+    query: *mut pg_sys::Query,
+    source: *const c_char,
+    options: c_int,
+    parameters: pg_sys::ParamListInfo,
+) -> *mut pg_sys::PlannedStmt {
+    retention::begin_statement();
+    // SAFETY: the planner passes live structs.
     unsafe {
-        if let Some(next) = NEXT_STAGE.get() {
-            pg_guard_ffi_boundary(|| next(root, stage, input, output, extra));
+        if retention::deletes(&*query) {
+            Check::default().query(&*query, None);
         }
-        if stage == pg_sys::UpperRelationKind::UPPERREL_FINAL {
-            wrong_layout::check_marked_keys(&*root);
+        match NEXT_PLANNER.get() {
+            Some(next) => pg_guard_ffi_boundary(|| next(query, source, options, parameters)),
+            None => pg_sys::standard_planner(query, source, options, parameters),
         }
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn on_object(
+    access: pg_sys::ObjectAccessType::Type,
+    catalog: Oid,
+    object: Oid,
+    part: c_int,
+    details: *mut c_void,
+) {
+    if let Some(next) = NEXT_ACCESS.get() {
+        // SAFETY: the arguments are passed on as they came.
+        unsafe { pg_guard_ffi_boundary(|| next(access, catalog, object, part, details)) };
+    }
+    // For a default, the object is its table.
+    if access == pg_sys::ObjectAccessType::OAT_POST_CREATE && catalog == DEFAULTS {
+        wrong_layout::check_generated_columns(object);
     }
 }

@@ -1,9 +1,14 @@
 //! What reads or rewrites PostgreSQL's expression trees.
 
+mod calls;
+mod column_layouts;
 pub mod copy_batching;
 pub mod defaults;
 pub(super) mod hooks;
 mod nodes;
+mod origins;
+pub mod retention;
 pub mod row_estimate;
+pub mod simplify;
 mod time_range;
-pub mod wrong_layout;
+mod wrong_layout;

@@ -1,8 +1,12 @@
-//! Reading nodes and lists of them.
+//! Reading and making nodes and lists of them.
 
-use pgrx::pg_sys::{self, Const, Node, NodeTag, Oid, Query, RangeTblEntry, RelabelType, Var};
+use crate::pg::types::SqlLayout;
+use pgrx::pg_sys::{self, Const, Datum, Node, NodeTag, Oid, RelabelType, Var};
+use pgrx::{IntoDatum, pg_guard};
 use snowflake_id_core::Layout;
 use snowflake_id_core::layout::StoredLayout;
+use std::ffi::c_void;
+use std::ptr::null_mut;
 
 /// # Safety
 /// `list` is NIL or a list of nodes, which does not change while the result is in use.
@@ -38,18 +42,93 @@ pub(super) unsafe fn column_of(node: *mut Node) -> Option<*mut Var> {
     }
 }
 
-/// The table that a column is from, unless it is a subquery's or an outer query's.
+/// The node at a place in a list, counted from 1 as range tables and columns are.
 ///
 /// # Safety
-/// `column` was found in `query`, outside of its subqueries. A number means nothing in any other.
-pub(super) unsafe fn table_of(query: &Query, column: &Var) -> Option<Oid> {
-    let place = usize::try_from(column.varno).ok()?.checked_sub(1)?;
-    // SAFETY: a range table is a list of nodes.
-    let entry = unsafe {
-        node_as::<RangeTblEntry>(list_nodes(query.rtable).nth(place)?, NodeTag::T_RangeTblEntry)?
-    };
-    (column.varlevelsup == 0 && entry.rtekind == pg_sys::RTEKind::RTE_RELATION)
-        .then_some(entry.relid)
+/// `list` is NIL or a list of nodes.
+pub(super) unsafe fn nth(list: *mut pg_sys::List, place: impl TryInto<usize>) -> Option<*mut Node> {
+    let index = place.try_into().ok()?.checked_sub(1)?;
+    // SAFETY: as the caller promised, and the index is within the list.
+    unsafe {
+        list.as_ref()
+            .filter(|it| index < it.length as usize)
+            .map(|it| (*it.elements.add(index)).ptr_value.cast())
+    }
+}
+
+/// Calls `visit` with each node right below this one. In a query that includes its subqueries.
+///
+/// # Safety
+/// `node` is null or a node of a query.
+pub(super) unsafe fn each_child(node: *mut Node, mut visit: &mut dyn FnMut(*mut Node)) {
+    #[pg_guard]
+    unsafe extern "C-unwind" fn forward(node: *mut Node, visit: *mut c_void) -> bool {
+        if !node.is_null() {
+            // SAFETY: the context is the one that is passed below.
+            unsafe { (*visit.cast::<&mut dyn FnMut(*mut Node)>())(node) };
+        }
+        false
+    }
+    let visit = (&raw mut visit).cast();
+    // SAFETY: as the caller promised.
+    unsafe {
+        match node.as_ref().map(|it| it.type_) {
+            None | Some(NodeTag::T_Var | NodeTag::T_Const | NodeTag::T_Param) => false,
+            Some(NodeTag::T_Query) => pg_sys::query_tree_walker(
+                node.cast(),
+                Some(forward),
+                visit,
+                pg_sys::QTW_IGNORE_JOINALIASES as i32,
+            ),
+            Some(_) => pg_sys::expression_tree_walker(node, Some(forward), visit),
+        };
+    }
+}
+
+/// A constant of a type that is passed by value.
+pub(super) fn constant<T: Into<Datum>>(type_oid: Oid, value: T) -> *mut Node {
+    // SAFETY: it only allocates the node.
+    unsafe {
+        pg_sys::makeConst(
+            type_oid,
+            -1,
+            Oid::INVALID,
+            size_of::<T>() as i32,
+            value.into(),
+            false,
+            true,
+        )
+        .cast()
+    }
+}
+
+pub(super) fn layout_constant(type_oid: Oid, layout: Layout) -> *mut Node {
+    let (value, length) = (SqlLayout::from(layout).into_datum(), size_of::<StoredLayout>() as i32);
+    // SAFETY: it only allocates the node.
+    unsafe {
+        pg_sys::makeConst(
+            type_oid,
+            -1,
+            Oid::INVALID,
+            length,
+            value.unwrap_or(Datum::null()),
+            value.is_none(),
+            false,
+        )
+        .cast()
+    }
+}
+
+/// # Safety
+/// The arguments and the result are those of the function's declaration.
+pub(super) unsafe fn call_of(function: Oid, result: Oid, arguments: &[*mut Node]) -> *mut Node {
+    // SAFETY: as the caller promised.
+    unsafe {
+        let copies = arguments.iter().map(|&it| pg_sys::copyObjectImpl(it.cast()));
+        let list = copies.fold(null_mut(), |list, it| pg_sys::lappend(list, it));
+        let (none, form) = (Oid::INVALID, pg_sys::CoercionForm::COERCE_EXPLICIT_CALL);
+        pg_sys::makeFuncExpr(function, result, list, none, none, form).cast()
+    }
 }
 
 /// # Safety

@@ -7,13 +7,13 @@
 //!
 //! Both clauses select the same rows, so the filter is left out of the row estimate.
 
-use super::nodes::{column_of, list_nodes, node_as};
+use super::nodes::{call_of, column_of, constant, list_nodes, node_as};
 use crate::pg::catalog::{self, c_function};
 use crate::pg::local::BackendLocal;
 use crate::pg::names::{INSTANT, KEY_BOUND, TIME, ULID_TIME};
 use pgrx::pg_sys::{
-    self, CoercionForm, FromExpr, FuncExpr, JoinExpr, List, Node, NodeTag, Oid, OpExpr,
-    PlannerInfo, RelOptInfo, RestrictInfo,
+    self, FromExpr, FuncExpr, JoinExpr, List, Node, NodeTag, Oid, OpExpr, PlannerInfo, RelOptInfo,
+    RestrictInfo,
 };
 use snowflake_id_core::time_range::Comparison;
 use std::cell::Cell;
@@ -82,6 +82,41 @@ pub(super) unsafe fn derive(root: *mut PlannerInfo, table: &RelOptInfo, clauses:
     }
 }
 
+/// The same for a branch of a UNION ALL, which gets its parent's clauses once it has been built. Besides those, it gets
+/// only the clauses that its own entry has for row security, so the range goes there.
+///
+/// # Safety
+/// The planner is building `branch`, which has a parent.
+pub(super) unsafe fn derive_for_branch(root: &mut PlannerInfo, branch: &RelOptInfo) -> Option<()> {
+    // SAFETY: as the caller promised. The three arrays have a place for every table.
+    unsafe {
+        let mut link = *root
+            .append_rel_array
+            .as_ref()
+            .map(|_| root.append_rel_array.add(branch.relid as usize))?;
+        let parent = (*root.simple_rel_array.add(link.as_ref()?.parent_relid as usize)).as_ref()?;
+        (parent.rtekind == pg_sys::RTEKind::RTE_SUBQUERY).then_some(())?;
+        let mut range = null_mut();
+        for info in list_nodes(parent.baserestrictinfo) {
+            let clause = pg_sys::adjust_appendrel_attrs(
+                root,
+                (*info.cast::<RestrictInfo>()).clause.cast(),
+                1,
+                &mut link,
+            );
+            if let Some(bounds) = filter_on(branch, clause).and_then(|it| bounds_for(root, &it)) {
+                range = pg_sys::list_concat(range, bounds);
+            }
+        }
+        let entry = &mut **root.simple_rte_array.add(branch.relid as usize);
+        entry.securityQuals =
+            pg_sys::lappend(entry.securityQuals, range.as_mut().map(std::ptr::from_mut)?.cast());
+        root.qual_security_level =
+            root.qual_security_level.max((*entry.securityQuals).length as pg_sys::Index);
+        Some(())
+    }
+}
+
 /// # Safety
 /// `clause` is a preprocessed expression.
 unsafe fn filter_on<'a>(table: &RelOptInfo, clause: *mut Node) -> Option<Filter<'a>> {
@@ -143,10 +178,7 @@ unsafe fn bounds_for(root: *mut PlannerInfo, filter: &Filter) -> Option<*mut Lis
                 (*(*root).glob).dependsOnRole = true;
                 catalog::may_execute(pg_sys::GetUserId(), function).then_some(())?;
             }
-            let copies = arguments.iter().map(|&it| pg_sys::copyObjectImpl(it.cast()));
-            let list = copies.fold(null_mut(), |list, it| pg_sys::lappend(list, it));
-            let (none, form) = (Oid::INVALID, CoercionForm::COERCE_EXPLICIT_CALL);
-            Some(pg_sys::makeFuncExpr(function, result, list, none, none, form).cast::<Node>())
+            Some(call_of(function, result, arguments))
         };
 
         let instant = match filter.time_type {
@@ -157,10 +189,8 @@ unsafe fn bounds_for(root: *mut PlannerInfo, filter: &Filter) -> Option<*mut Lis
         let bound_types = [&[pg_sys::TIMESTAMPTZOID, pg_sys::INT4OID], layout_type].concat();
         let mut clauses = null_mut();
         for end in filter.comparison.ends() {
-            let strategy = (end as i32).into();
-            let strategy =
-                pg_sys::makeConst(pg_sys::INT4OID, -1, 0.into(), 4, strategy, false, true);
-            let arguments = [&[instant, strategy.cast()], layout.as_slice()].concat();
+            let arguments =
+                [&[instant, constant(pg_sys::INT4OID, end as i32)], layout.as_slice()].concat();
             let bound = call(KEY_BOUND, &bound_types, key_type, &arguments)?;
             let on_keys = end.inclusive() as i16;
             let clause = pg_sys::make_opclause(

@@ -1,152 +1,260 @@
-//! Warns when a query reads a column in another layout than its default issues.
+//! Keeps a key from being read in another layout than its column's.
 //!
-//! A Var names its table by a place in its query's range table. A support function cannot tell
-//! which query that is: the planner also simplifies an EXISTS, a CHECK or a partition's bounds under
-//! the `root` of another. So it only marks the Var with the layout, and the marks are read from
-//! each query's own tree, once that has been planned.
+//! A call with no layout means 'twitter'. It fails where it reads, is compared with or fills a column of another layout.
+//! It also fails in a database whose snowflake columns all have other layouts, wherever its result goes. A layout that was
+//! passed is obeyed, and at most warned of.
 
-use super::defaults;
-use super::nodes::{column_of, layout_in, list_nodes, node_as, table_of};
-use crate::pg::catalog::{c_function, column_name, function_name};
+use super::calls::{self, Asked, Kind};
+use super::column_layouts::{self, suit_twitter};
+use super::defaults::{self, Layouts};
+use super::nodes::{each_child, list_nodes, node_as, nth};
+use super::origins::{Origins, Scope, inlined};
+use super::retention;
+use crate::pg::catalog::{self, Column, column_name};
+use crate::pg::catalog_rows::DEFAULTS_BY_TABLE;
 use crate::pg::local::BackendLocal;
-use crate::pg::names::{DECODE, MAX_ID, MIN_ID, SHARD, TIME, WITHIN};
-use crate::pg::report::warn;
-use crate::pg::types::PlannerNode;
-use pgrx::pg_guard;
+use crate::pg::names::OMITTED_LAYOUT;
+use crate::pg::report::{raise, warn};
+use crate::pg::rules;
 use pgrx::pg_sys::{
-    self, FuncExpr, List, Node, NodeTag, Oid, OpExpr, PlannerInfo, Query, RelOptInfo,
-    SupportRequestSimplify, Var,
+    self, CmdType, FuncExpr, List, Node, NodeTag, Oid, OpExpr, Query, TargetEntry, TimestampTz, Var,
 };
-use snowflake_id_core::Layout;
+use snowflake_id_core::{Error, Layout};
 use std::cell::RefCell;
-use std::ffi::c_void;
 
-/// A mark is one of these plus a place in `Statement::layouts`. It stands in `location`, where any
-/// negative number means "unknown": that is copied with the Var, and ignored when Vars are compared.
-const FIRST_MARK: i32 = i32::MIN;
-const MAX_LAYOUTS: usize = 256;
+/// The start of a statement, and the columns that it has been warned of.
+static WARNED: BackendLocal<RefCell<(TimestampTz, Vec<Column>)>> =
+    BackendLocal::new(RefCell::new((0, Vec::new())));
 
-struct Statement {
-    start: pg_sys::TimestampTz,
-    layouts: Vec<Layout>,
-    warned: Vec<(Oid, i16)>,
+/// One pass over a statement.
+#[derive(Default)]
+pub(super) struct Check {
+    /// Then the database need not be searched for one.
+    pub met_twitter_column: bool,
+    /// Whether the node lies within a DELETE.
+    pub deletes: bool,
 }
 
-static STATEMENT: BackendLocal<RefCell<Statement>> = BackendLocal::new(RefCell::new(Statement {
-    start: 0,
-    layouts: Vec::new(),
-    warned: Vec::new(),
-}));
-
-/// `work` must not call PostgreSQL, which could come back here.
-fn with_statement<T>(work: impl FnOnce(&mut Statement) -> T) -> T {
-    // SAFETY: it only reads a variable of this process.
-    let start = unsafe { pg_sys::GetCurrentStatementStartTimestamp() };
-    let mut statement = STATEMENT.borrow_mut();
-    if statement.start != start {
-        *statement = Statement { start, layouts: Vec::new(), warned: Vec::new() };
-    }
-    work(&mut statement)
-}
-
-fn mark_for(layout: Layout) -> Option<i32> {
-    with_statement(|Statement { layouts, .. }| {
-        if layouts.len() < MAX_LAYOUTS && !layouts.contains(&layout) {
-            layouts.push(layout);
+impl Check {
+    /// # Safety
+    /// `query` is live, and lies right within that of `outer`.
+    pub unsafe fn query(&mut self, query: &Query, outer: Option<&Scope>) {
+        let scope = Scope { query, outer, compared: None };
+        let deleted = self.deletes;
+        // SAFETY: as the caller promised. An INSERT's targets are numbered as its table's columns are.
+        unsafe {
+            self.deletes |= retention::deletes(query);
+            if query.commandType == CmdType::CMD_INSERT
+                && let Some(table) = scope.entry(query.resultRelation)
+            {
+                for target in list_nodes(query.targetList).map(|it| &*it.cast::<TargetEntry>()) {
+                    if Origins::of(target.expr.cast(), &scope)
+                        .calls
+                        .iter()
+                        .any(|it| it.1 == Asked::Omitted)
+                    {
+                        self.column((table.relid, target.resno), Asked::Omitted);
+                    }
+                }
+            }
+            each_child(std::ptr::from_ref(query).cast_mut().cast(), &mut |it| {
+                self.node(it, &scope)
+            });
         }
-        Some(FIRST_MARK + layouts.iter().position(|&it| it == layout)? as i32)
-    })
-}
-
-fn layout_marked(mark: i32) -> Option<Layout> {
-    with_statement(|it| it.layouts.get(mark.abs_diff(FIRST_MARK) as usize).copied())
-}
-
-/// Marks the column that a decoder reads.
-pub fn mark_key(request: &PlannerNode) -> Option<()> {
-    // SAFETY: only the planner can supply the request, which is live while it waits for us. The
-    // arguments are its simplified copies, which go into the query in place of the originals.
-    unsafe {
-        let request =
-            node_as::<SupportRequestSimplify>(request.0, NodeTag::T_SupportRequestSimplify)?;
-        let call = request.fcall.as_ref().filter(|_| !request.root.is_null())?;
-        let key = column_of(list_nodes(call.args).next()?)?;
-        function_name(call.funcid)?.is_any_of(&[TIME, SHARD, DECODE, WITHIN]).then_some(())?;
-        (*key).location = mark_for(layout_in(list_nodes(call.args).last()?)?)?;
-        Some(())
+        self.deletes = deleted;
     }
-}
 
-/// # Safety
-/// The query of `root` has been preprocessed.
-pub(super) unsafe fn check_marked_keys(root: &PlannerInfo) {
-    if with_statement(|it| it.layouts.is_empty()) {
-        return;
-    }
-    // SAFETY: the walker gets the context that it expects. The branches of a UNION ALL that were
-    // merged into the query have their columns in the second list.
-    unsafe {
-        pg_sys::query_tree_walker(root.parse, Some(check_node), root.parse.cast(), 0);
-        check_node(root.append_rel_list.cast(), root.parse.cast());
-    }
-}
-
-/// PostgreSQL's walker does not enter subqueries, so every Var that comes here is the query's.
-#[pg_guard]
-unsafe extern "C-unwind" fn check_node(node: *mut Node, query: *mut c_void) -> bool {
-    // SAFETY: `node` is null or a part of `query`.
-    unsafe {
-        if let Some(key) = node_as::<Var>(node, NodeTag::T_Var)
-            && let Some(asked) = layout_marked(key.location)
-        {
-            check(&*query.cast(), key, asked);
+    /// # Safety
+    /// `node` is null or a part of the query of `scope`.
+    pub unsafe fn node(&mut self, node: *mut Node, scope: &Scope) {
+        use NodeTag::*;
+        // SAFETY: each node is cast only to the struct of its tag.
+        unsafe {
+            match node.as_ref().map(|it| it.type_) {
+                Some(T_Query) => return self.query(&*node.cast(), Some(scope)),
+                Some(T_SubLink) => {
+                    let link = &*node.cast::<pg_sys::SubLink>();
+                    self.node(
+                        link.testexpr,
+                        &Scope { compared: node_as(link.subselect, T_Query), ..*scope },
+                    );
+                    return self.node(link.subselect, scope);
+                }
+                Some(T_FuncExpr) => {
+                    let call = &*node.cast::<FuncExpr>();
+                    if let Some(function) = catalog::function(call.funcid) {
+                        if calls::kind_of(&function) == Some(Kind::Reads) {
+                            let (key, asked) =
+                                (calls::argument(call, 0), calls::asked_in(call, &function));
+                            key.into_iter()
+                                .flat_map(|it| Origins::of(it, scope).columns)
+                                .for_each(|it| self.column(it, asked));
+                        } else if let Some(body) = inlined(call, &function) {
+                            return self.node(body, scope);
+                        }
+                    }
+                }
+                Some(T_OpExpr | T_DistinctExpr) => {
+                    let operation = node.cast::<OpExpr>();
+                    if (*operation).opresulttype == pg_sys::BOOLOID
+                        && self.sides((*operation).args, scope)
+                        && self.deletes
+                    {
+                        retention::mark(operation);
+                    }
+                }
+                Some(T_ScalarArrayOpExpr) => {
+                    _ = self.sides((*node.cast::<pg_sys::ScalarArrayOpExpr>()).args, scope)
+                }
+                Some(T_RowCompareExpr) => {
+                    let rows = &*node.cast::<pg_sys::RowCompareExpr>();
+                    for (left, right) in list_nodes(rows.largs).zip(list_nodes(rows.rargs)) {
+                        self.comparison(left, right, scope);
+                    }
+                }
+                _ => {}
+            }
+            each_child(node, &mut |it| self.node(it, scope));
         }
-        pg_sys::expression_tree_walker(node, Some(check_node), query)
     }
-}
 
-/// Finds the likes of `id < snowflake_min_id(now())`. A constant time has been folded away by now.
-///
-/// # Safety
-/// `clauses` are preprocessed expressions of `query`.
-pub(super) unsafe fn check_bounds(query: &Query, table: &RelOptInfo, clauses: *mut List) {
-    // SAFETY: as the caller promised.
-    unsafe {
-        let check_pair = |key, bound| {
-            let call = node_as::<FuncExpr>(bound, NodeTag::T_FuncExpr)?;
-            let key = &*column_of(key)?;
-            (key.varno as pg_sys::Index == table.relid).then_some(())?;
-            c_function(call.funcid)?.name.is_any_of(&[MIN_ID, MAX_ID]).then_some(())?;
-            check(query, key, layout_in(list_nodes(call.args).last()?)?)
-        };
-        for operation in
-            list_nodes(clauses).filter_map(|it| node_as::<OpExpr>(it, NodeTag::T_OpExpr))
-        {
-            let mut sides = list_nodes(operation.args);
-            if let (Some(left), Some(right)) = (sides.next(), sides.next()) {
-                check_pair(left, right).or_else(|| check_pair(right, left));
+    /// # Safety
+    /// `sides` is a list of expressions in the query of `scope`.
+    unsafe fn sides(&mut self, sides: *mut List, scope: &Scope) -> bool {
+        // SAFETY: as the caller promised.
+        unsafe {
+            nth(sides, 1)
+                .zip(nth(sides, 2))
+                .is_some_and(|(left, right)| self.comparison(left, right, scope))
+        }
+    }
+
+    /// Returns whether it compares a column with a bound.
+    ///
+    /// # Safety
+    /// Both are expressions in the query of `scope`.
+    unsafe fn comparison(&mut self, left: *mut Node, right: *mut Node, scope: &Scope) -> bool {
+        // SAFETY: as the caller promised.
+        let (left, right) = unsafe { (Origins::of(left, scope), Origins::of(right, scope)) };
+        let mut has_bound = false;
+        for (one, other) in [(&left, &right), (&right, &left)] {
+            for &column in &one.columns {
+                for &(kind, asked) in &other.calls {
+                    self.column(column, asked);
+                    has_bound |= kind == Kind::Bounds;
+                }
             }
         }
+        has_bound
+    }
+
+    fn column(&mut self, column: Column, asked: Asked) {
+        match asked {
+            Asked::Omitted => {
+                self.met_twitter_column |=
+                    require_twitter(column, column_layouts::of_column(column))
+            }
+            Asked::Passed(layout) => warn_unless_own(column, layout),
+            Asked::Unknown => {}
+        }
     }
 }
 
-/// # Safety
-/// `key` was found in `query`, outside of its subqueries.
-unsafe fn check(query: &Query, key: &Var, asked: Layout) -> Option<()> {
-    // SAFETY: as the caller promised.
-    let place @ (table, column) = (unsafe { table_of(query, key) }?, key.varattno);
-    if with_statement(|it| it.warned.contains(&place)) {
-        return None;
+/// Returns whether the column has that layout, rather than none.
+fn require_twitter(column: Column, layouts: Layouts) -> bool {
+    let suits = suit_twitter(&layouts);
+    if !suits && is_refused(&layouts) {
+        raise(Error::LayoutOfColumn { column: column_name(column), wanted: in_words(&layouts) });
     }
-    // SAFETY: the query holds a lock on its tables.
-    let issued = unsafe { defaults::column_layout(table, column) }?;
-    if !issued.packs_like(&asked) {
-        with_statement(|it| it.warned.push(place));
-        let column = column_name(table, column);
+    suits
+}
+
+pub(super) fn check_database() {
+    if !rules::is_restoring() {
+        let layouts = column_layouts::others_in_database();
+        if is_refused(&layouts) {
+            raise(Error::LayoutOfDatabase { wanted: in_words(&layouts) });
+        }
+    }
+}
+
+/// Until the extension has been updated, its users have not been told what will fail.
+fn is_refused(others: &Layouts) -> bool {
+    !others.is_empty()
+        && !rules::is_restoring()
+        && catalog::extension_schema()
+            .and_then(|it| catalog::find_function(it, OMITTED_LAYOUT, &[]))
+            .is_some()
+}
+
+fn in_words(layouts: &Layouts) -> String {
+    let name =
+        |it: &Option<Layout>| it.map_or("the layout of its default".into(), |it| format!("'{it}'"));
+    let names: std::collections::BTreeSet<_> = layouts.iter().map(name).collect();
+    Vec::from_iter(names).join(" or ")
+}
+
+fn warn_unless_own(column: Column, asked: Layout) {
+    let layouts = column_layouts::of_column(column);
+    let Some(&Some(issued)) = layouts
+        .first()
+        .filter(|_| layouts.iter().all(|it| it.is_some_and(|it| !it.packs_like(&asked))))
+    else {
+        return;
+    };
+    // SAFETY: it only reads a variable of this process.
+    let start = unsafe { pg_sys::GetCurrentStatementStartTimestamp() };
+    let (since, mut warned) = WARNED.take();
+    warned.retain(|_| since == start);
+    let is_new = !warned.contains(&column);
+    warned.extend(is_new.then_some(column));
+    WARNED.replace((start, warned));
+    if is_new {
         warn(
-            format!("{column} is read in layout {asked}, but its default has layout {issued}"),
+            format!(
+                "{} is read in layout {asked}, but its default has layout {issued}",
+                column_name(column)
+            ),
             format!("Its times will be wrong. Pass '{issued}' as the last argument."),
         );
     }
-    Some(())
+}
+
+/// Checks a table's generated columns when it gets a default or such a column. Their values are worked out with no
+/// query, and so with nothing that would tell us their table.
+pub(super) fn check_generated_columns(table: Oid) {
+    /// # Safety
+    /// `node` is an expression over the columns of `table`.
+    unsafe fn check(node: *mut Node, table: Oid) {
+        // SAFETY: as the caller promised.
+        unsafe {
+            if let Some(call) = node_as::<FuncExpr>(node, NodeTag::T_FuncExpr)
+                && let Some(function) = catalog::function(call.funcid)
+            {
+                if let Some(body) = inlined(call, &function) {
+                    return check(body, table);
+                }
+                if calls::kind_of(&function) == Some(Kind::Reads)
+                    && calls::asked_in(call, &function) == Asked::Omitted
+                    && let Some(key) = calls::argument(call, 0).and_then(|it| {
+                        node_as::<Var>(pg_sys::strip_implicit_coercions(it), NodeTag::T_Var)
+                    })
+                {
+                    require_twitter(
+                        (table, key.varattno),
+                        column_layouts::of_new_column((table, key.varattno)),
+                    );
+                }
+            }
+            each_child(node, &mut |it| check(it, table));
+        }
+    }
+    // SAFETY: each value is read as its column's type, and a default belongs to a column that exists.
+    unsafe {
+        let expressions = DEFAULTS_BY_TABLE.rows([table], |row| {
+            (pg_sys::get_attgenerated(table, row.get(c"adnum")?) != 0)
+                .then(|| Some(defaults::parsed(row.get(c"adbin")?)))?
+        });
+        expressions.into_iter().for_each(|it| check(it, table));
+    }
 }

@@ -33,6 +33,12 @@ impl Timestamp {
     /// From 1970 to the end of timestamptz, in the year 294276.
     const UNIX_MS: Range<i64> = 0..9_223_371_331_200_000 + Self::EPOCH_MS;
 
+    /// What `now()` gives.
+    pub fn of_transaction() -> Self {
+        // SAFETY: it only reads a variable of this process.
+        Self(unsafe { pg_sys::GetCurrentTransactionStartTimestamp() })
+    }
+
     /// Rounds down. The infinities become the ends of `i64`.
     #[inline]
     pub fn unix_ms(self) -> i64 {

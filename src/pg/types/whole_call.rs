@@ -9,6 +9,13 @@ use pgrx::pgrx_sql_entity_graph::metadata::{
 /// An argument that SQL does not see: the call, with all its arguments.
 pub struct WholeCall(pub(in crate::pg) FunctionCallInfo);
 
+impl WholeCall {
+    pub fn argument_count(&self) -> i16 {
+        // SAFETY: the call is live while its function runs.
+        unsafe { (*self.0).nargs }
+    }
+}
+
 // SAFETY: it reads no argument, only the call itself.
 unsafe impl<'fcx> ArgAbi<'fcx> for WholeCall {
     unsafe fn unbox_arg_unchecked(arg: Arg<'_, 'fcx>) -> Self {

@@ -1,19 +1,23 @@
-//! Finds a table's highest key through its index.
+//! Finds a table's highest key.
 //!
-//! It reads the index itself, rather than run a query. The planner could choose to scan the table,
+//! It reads indexes and rows itself, rather than run a query. The planner could choose to scan a large table,
 //! and it evaluates index expressions: a monitoring role would run the code of the table's owner.
 
-use super::catalog::{may_use_schema, oids};
+mod by_index;
+mod by_scan;
+
+use super::catalog::{Column, may_use_schema, oids};
 use super::server;
-use pgrx::pg_sys::{self, AttrNumber, Oid, Relation, ScanDirection};
+use pgrx::pg_sys::{self, AttrNumber, Oid, Relation};
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::ops::RangeInclusive;
 use std::ptr::null_mut;
 
 const READ: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
 const NO_LOCK: pg_sys::LOCKMODE = pg_sys::NoLock as pg_sys::LOCKMODE;
-const INTEGER_BTREE_FAMILY: u32 = 1976;
-const INDOPTION_DESC: i16 = 1;
+/// What a search that is not thorough may read for one column: 128 MB, or as many tenants as that has pages.
+const MOST_PAGES: usize = 16_384;
 
 // pgrx does not bind it.
 unsafe extern "C-unwind" {
@@ -30,10 +34,24 @@ pub type Outcome = Result<Option<i64>, &'static str>;
 pub struct Search<Filter> {
     pub range: RangeInclusive<i64>,
     pub is_wanted: Filter,
-    /// How many keys to look at in each table.
+    /// How many keys to look at in each part of an index.
     pub limit: usize,
-    /// Otherwise a table that is being altered is passed over.
-    pub waits_for_locks: bool,
+    /// Otherwise a table is passed over if it is being altered, or is large and has no index to go by.
+    pub is_thorough: bool,
+}
+
+/// The highest key in a range, in a table and its descendants.
+pub fn highest_in((table, column): Column, range: RangeInclusive<i64>) -> Outcome {
+    let (mut highest, mut failure) = (None, None);
+    Search { range, is_wanted: |_| true, limit: 1, is_thorough: true }.run(
+        table,
+        column,
+        |_, outcome| match outcome {
+            Ok(key) => highest = highest.max(key),
+            Err(reason) => failure = Some(reason),
+        },
+    );
+    failure.filter(|_| highest.is_none()).map_or(Ok(highest), Err)
 }
 
 impl<Filter: Fn(i64) -> bool> Search<Filter> {
@@ -44,6 +62,7 @@ impl<Filter: Fn(i64) -> bool> Search<Filter> {
         if let Some(outcome) = refusal(table, column) {
             return report(table, outcome);
         }
+        let pages_left = Cell::new(if self.is_thorough { usize::MAX } else { MOST_PAGES });
         let outcome = self.with_open(table, |_| {
             // The right may have been revoked during the wait.
             if let Some(outcome) = refusal(table, column) {
@@ -57,7 +76,8 @@ impl<Filter: Fn(i64) -> bool> Search<Filter> {
                 }
                 let family = || find_all_inheritors(table, NO_LOCK, null_mut());
                 for member in oids(pg_sys::ffi::pg_guard_ffi_boundary(family)) {
-                    let search = |it| self.search_table(it, pg_sys::get_attnum(member, name));
+                    let search =
+                        |it| self.search_table(it, pg_sys::get_attnum(member, name), &pages_left);
                     report(member, self.with_open(member, search));
                 }
             }
@@ -70,7 +90,7 @@ impl<Filter: Fn(i64) -> bool> Search<Filter> {
     fn with_open(&self, oid: Oid, work: impl FnOnce(Relation) -> Outcome) -> Outcome {
         // SAFETY: the relation is used only while it is locked and open; an abort undoes both.
         unsafe {
-            if self.waits_for_locks {
+            if self.is_thorough {
                 pg_sys::LockRelationOid(oid, READ);
             } else if !pg_sys::ConditionalLockRelationOid(oid, READ) {
                 return Err("locked");
@@ -88,104 +108,40 @@ impl<Filter: Fn(i64) -> bool> Search<Filter> {
 
     /// # Safety
     /// `table` is open.
-    unsafe fn search_table(&self, table: Relation, column: AttrNumber) -> Outcome {
-        // SAFETY: as the caller promised; each index is read only while it is open.
-        unsafe {
-            let class = &*(*table).rd_rel;
-            let is_unlogged = class.relpersistence as u8 == pg_sys::RELPERSISTENCE_UNLOGGED;
-            match class.relkind as u8 {
-                pg_sys::RELKIND_FOREIGN_TABLE => return Err("a foreign table"),
-                pg_sys::RELKIND_RELATION if pg_sys::isOtherTempNamespace(class.relnamespace) => {
-                    return Ok(None);
-                }
-                pg_sys::RELKIND_RELATION if is_unlogged && server::is_standby() => {
-                    return Err("unlogged");
-                }
-                pg_sys::RELKIND_RELATION => {}
-                _ => return Ok(None),
-            }
-            if pg_sys::getBaseType(pg_sys::get_atttype(class.oid, column)) != pg_sys::INT8OID {
-                return Err("not a bigint");
-            }
-            let mut outcome = Err("no index");
-            for index in oids(pg_sys::RelationGetIndexList(table)) {
-                let mut is_searched = false;
-                let tried = self.with_open(index, |index| {
-                    is_searched = begins_with(index, column);
-                    Ok(if is_searched { self.search_index(table, index, column) } else { None })
-                });
-                if is_searched {
-                    return tried;
-                }
-                outcome = tried.and(outcome);
-            }
-            outcome
-        }
-    }
-
-    /// # Safety
-    /// Both are open, and `begins_with(index, column)` holds.
-    unsafe fn search_index(
+    unsafe fn search_table(
         &self,
         table: Relation,
-        index: Relation,
         column: AttrNumber,
-    ) -> Option<i64> {
-        let bounds = [
-            (pg_sys::BTGreaterEqualStrategyNumber, pg_sys::F_INT8GE, *self.range.start()),
-            (pg_sys::BTLessEqualStrategyNumber, pg_sys::F_INT8LE, *self.range.end()),
-        ];
-        // SAFETY: as the caller promised. Each row is read before the next is fetched, and the
-        // bounds rule out NULL.
+        pages_left: &Cell<usize>,
+    ) -> Outcome {
+        // SAFETY: as the caller promised. An abort lets go of the snapshot.
         unsafe {
-            let mut keys = bounds.map(|(strategy, function, bound)| {
-                let mut key = pg_sys::ScanKeyData::default();
-                pg_sys::ScanKeyInit(
-                    &mut key,
-                    column,
-                    strategy as u16,
-                    function.into(),
-                    bound.into(),
-                );
-                key
-            });
-            let downwards = match *(*index).rd_indoption & INDOPTION_DESC {
-                0 => ScanDirection::BackwardScanDirection,
-                _ => ScanDirection::ForwardScanDirection,
-            };
+            let class = &*(*table).rd_rel;
+            // A standby has no rows of an unlogged table, and will have none once it is promoted.
+            let is_empty_here = pg_sys::isOtherTempNamespace(class.relnamespace)
+                || class.relpersistence as u8 == pg_sys::RELPERSISTENCE_UNLOGGED
+                    && server::is_standby();
+            match class.relkind as u8 {
+                pg_sys::RELKIND_FOREIGN_TABLE => return Err("a foreign table"),
+                pg_sys::RELKIND_RELATION | pg_sys::RELKIND_MATVIEW if !is_empty_here => {}
+                _ => return Ok(None),
+            }
             // Not the transaction's snapshot, which may be older than the last key.
             let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());
-            let scan =
-                pg_sys::systable_beginscan_ordered(table, index, snapshot, 2, keys.as_mut_ptr());
-            let found = std::iter::from_fn(|| {
-                server::check_for_interrupts();
-                let row = pg_sys::systable_getnext_ordered(scan, downwards).as_mut()?;
-                Some(pg_sys::heap_getattr(row, column.into(), (*table).rd_att, &mut false).value()
-                    as i64)
-            })
-            .take(self.limit)
-            .find(|&key| (self.is_wanted)(key));
-            pg_sys::systable_endscan_ordered(scan);
+            let rows = Rows { table, column, snapshot };
+            let outcome =
+                self.by_index(&rows, pages_left).unwrap_or_else(|| self.by_scan(&rows, pages_left));
             pg_sys::UnregisterSnapshot(snapshot);
-            found
+            outcome
         }
     }
 }
 
-/// Whether it is a valid btree over all rows, whose first column is this one in bigint's order.
-///
-/// # Safety
-/// `index` is an open index.
-unsafe fn begins_with(index: Relation, column: AttrNumber) -> bool {
-    // SAFETY: as the caller promised; every index has a first column.
-    unsafe {
-        let entry = &*(*index).rd_index;
-        let predicate = pg_sys::Anum_pg_index_indpred as c_int;
-        entry.indisvalid
-            && *entry.indkey.values.as_ptr() == column
-            && *(*index).rd_opfamily == Oid::from(INTEGER_BTREE_FAMILY)
-            && pg_sys::heap_attisnull((*index).rd_indextuple, predicate, null_mut())
-    }
+/// An open table, its key, and a registered snapshot.
+struct Rows {
+    table: Relation,
+    column: AttrNumber,
+    snapshot: pg_sys::Snapshot,
 }
 
 /// The outcome for a caller who may not read the column, or for a table that is gone. It takes no

@@ -1,0 +1,40 @@
+//! Keys that are too small to hold a time, such as a sequence's from before an adoption.
+//!
+//! They take up a layout's first ticks: those below 2^36, which is 16 seconds in the usual shape. No ID is issued there.
+//! Stored indexes depend on this rule: never change it.
+
+use super::{Fields, Layout};
+use crate::Result;
+
+const KEY_BITS: u8 = 36;
+/// Enough for 2^36 keys in every preset, and little enough that a narrow layout keeps its times.
+const MOST_MS: i64 = 5 * 3_600_000;
+/// 1 December 2026. A layout with a later epoch gives up only its first second, so that it can issue at once.
+const UNTIL_MS: i64 = 1_796_083_200_000;
+const LEAST_MS: i64 = 1000;
+
+impl Layout {
+    #[inline]
+    fn timeless_ticks(&self) -> i64 {
+        let by_time = self.tick.holding((UNTIL_MS - self.epoch_ms).clamp(LEAST_MS, MOST_MS));
+        by_time.min(1 << KEY_BITS.saturating_sub(self.time_shift()))
+    }
+
+    /// The lowest key that holds a time.
+    #[inline]
+    pub fn first_timed_id(&self) -> i64 {
+        self.timeless_ticks() << self.time_shift()
+    }
+
+    /// The time of that key.
+    #[inline]
+    pub fn issuable_from_ms(&self) -> i64 {
+        self.epoch_ms + self.timeless_ticks() * self.tick.ms()
+    }
+
+    /// The fields of a key, unless it holds no time.
+    #[inline]
+    pub fn read(&self, key: i64) -> Result<Option<Fields>> {
+        (key >= self.first_timed_id()).then(|| self.decode(key)).transpose()
+    }
+}
