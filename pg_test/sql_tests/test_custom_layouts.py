@@ -96,3 +96,17 @@ def test_a_filter_that_asks_the_column_for_its_layout_uses_the_index_and_follows
 
 def test_a_huge_layout_is_bad_text(db):
     db.fails("22P02", "SELECT snowflake_min_id(now(), repeat('x', 200000000)::snowflake_layout)")
+
+
+def test_a_default_whose_epoch_follows_the_clock_is_refused_or_critical(db):
+    db.run("CREATE TABLE t (id bigint DEFAULT gen_snowflake(snowflake_layout_since(current_date - 1)))")
+    assert db.findings()["layout_lifetime"][0] == "critical"
+    if db.edition == "native":
+        assert "would repeat" in db.fails("22023", "INSERT INTO t DEFAULT VALUES").message_primary
+
+
+def test_within_uses_the_index_with_the_columns_layout_in_both_editions(db):
+    db.run("""CREATE TABLE t (id bigint PRIMARY KEY DEFAULT gen_snowflake('discord'));
+        INSERT INTO t SELECT snowflake_min_id('2026-01-01', 'discord') + generate_series(1, 5000); ANALYZE t""")
+    within = "snowflake_within(id, now(), 'infinity', snowflake_layout_of('t', 'id'))"
+    assert "Index Cond" in db.plan(f"SELECT FROM t WHERE {within}")

@@ -37,6 +37,8 @@ PLAIN = [
     "DELETE FROM {t} WHERE id < (SELECT snowflake_min_id('2026-01-01'))",
     f"DELETE FROM {{t}} WHERE snowflake_time(id) < {CUTOFF}",
     f"DELETE FROM {{t}} WHERE snowflake_within(id, '-infinity', {CUTOFF})",
+    "SELECT snowflake_time(max(id)), snowflake_shard(min(id)::bigint) FROM {t}",
+    "DELETE FROM {t} WHERE id::numeric BETWEEN 0 AND snowflake_min_id('2026-01-01')",
     "SELECT d.* FROM {t}, snowflake_decode(id => id) d",
     "SELECT snowflake_time(parent) FROM {t}_lines",
     "SELECT snowflake_shard(a.id) FROM {t} AS a JOIN {other} b ON a.n = b.n",
@@ -59,6 +61,9 @@ PARSED = [
     "DELETE FROM {t} WHERE id < cutoff()",
     "DELETE FROM {t} WHERE is_old(id)",
     "INSERT INTO {t} (id) VALUES (gen_snowflake()), (snowflake_nextval())",
+    "UPDATE {t} SET n = 1, id = gen_snowflake()",
+    "MERGE INTO {t} USING (SELECT 1) s ON false WHEN NOT MATCHED THEN INSERT (id) VALUES (gen_snowflake())",
+    "SELECT snowflake_time(key) FROM unnest(ARRAY(SELECT id FROM {t})) AS key",
     "ALTER TABLE {t} ADD at timestamptz GENERATED ALWAYS AS (snowflake_time(id)) STORED",
 ]
 
@@ -135,7 +140,8 @@ def test_right_uses_beside_another_layout_go_on(db, mixed, query):
     "definition",
     [
         "CREATE TABLE new (id bigint DEFAULT snowflake_nextval())",
-        "CREATE TABLE new (id bigint DEFAULT gen_snowflake(), at timestamptz GENERATED ALWAYS AS (snowflake_time(id)) STORED)",
+        """CREATE TABLE new (id bigint DEFAULT gen_snowflake(),
+            at timestamptz GENERATED ALWAYS AS (snowflake_time(id)) STORED)""",
         "CREATE TABLE new AS SELECT 1 AS n; ALTER TABLE new ADD id bigint DEFAULT snowflake_nextval()",
         "CREATE DOMAIN key AS bigint DEFAULT gen_snowflake(); CREATE TABLE new (id key)",
         "CREATE TABLE new (id serial PRIMARY KEY); SELECT snowflake_adopt('new', 'id')",
@@ -162,18 +168,20 @@ def test_another_sessions_temporary_table_does_not_count(shared_server, db):
     assert db.value("SELECT snowflake_min_id(now()) > 0")
 
 
-@pytest.mark.native_only
 def test_a_generated_column_is_refused_in_a_new_table_too(db, mixed):
     columns = [
         "id bigint DEFAULT gen_snowflake('discord')",
         "at timestamptz GENERATED ALWAYS AS (snowflake_time(id)) STORED",
     ]
     for order in (columns, columns[::-1]):
-        assert "new.id" in db.fails("22023", f"CREATE TABLE new ({', '.join(order)})").message_primary
+        assert (
+            "id, which needs 'discord'" in db.fails("22023", f"CREATE TABLE new ({', '.join(order)})").message_primary
+        )
 
 
 def test_a_dump_restores_in_whatever_order_it_makes_its_tables(shared_server, db):
-    db.run("""CREATE TABLE z (id bigint DEFAULT gen_snowflake()); CREATE TABLE a (id bigint DEFAULT gen_snowflake('discord'));
+    db.run("""CREATE TABLE z (id bigint DEFAULT gen_snowflake()); CREATE TABLE a (id bigint DEFAULT
+        gen_snowflake('discord'));
         CREATE TABLE b (tweet bigint, at timestamptz GENERATED ALWAYS AS (snowflake_time(tweet)) STORED);
         INSERT INTO b VALUES (gen_snowflake())""")
     shared_server.run(f"CREATE DATABASE {db.database}_copy")

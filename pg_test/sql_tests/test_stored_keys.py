@@ -32,6 +32,13 @@ def check(session):
             """CREATE FUNCTION inner_id() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN RETURN {}; END $$;
             CREATE FUNCTION next_id() RETURNS bigint RETURN inner_id(); CREATE TABLE t (id bigint DEFAULT next_id())""",
         ),
+        (
+            "discord",
+            1,
+            """CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql
+                AS $$ BEGIN NEW.id := coalesce(NEW.id, {}); RETURN NEW; END $$;
+            CREATE TABLE t (id bigint); CREATE TRIGGER fill BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION fill()""",
+        ),
         ("js53", 9, "CREATE DOMAIN key AS bigint DEFAULT {}; CREATE TABLE t (id key UNIQUE)"),
         (
             "discord",
@@ -94,8 +101,9 @@ def test_what_cannot_be_read_is_a_warning_with_its_cure(shared_server, db, new_r
     status, detail, hint = session.findings()["stored_keys"]
     assert (status, detail) == (
         "warning",
-        "No key that was read lies above the next ID. Passed over: public.busy.id (locked); public.guarded.id (row security); "
-        "public.secret.id (no right to read it); public.spelled.id (not plain numbers).",
+        "No key that was read lies above the next ID. Passed over: public.busy.id (locked); "
+        "public.guarded.id (row security); public.secret.id (no right to read it); "
+        "public.spelled.id (not plain numbers).",
     )
     assert all(cure in hint for cure in ("SELECT on the key", "BYPASSRLS", "Try again", "snowflake_advance"))
     users_tables = "SELECT FROM pg_class WHERE oid = relation AND relkind = 'r' AND oid >= 16384"
@@ -103,8 +111,16 @@ def test_what_cannot_be_read_is_a_warning_with_its_cure(shared_server, db, new_r
     assert session.value("SELECT seq_scan FROM pg_stat_xact_user_tables WHERE relname = 'fine'") == 0
 
 
+def test_a_default_that_only_a_view_has_is_a_warning(db):
+    db.run("CREATE TABLE t (id bigint); CREATE VIEW v AS TABLE t; ALTER VIEW v ALTER id SET DEFAULT gen_snowflake()")
+    assert "public.v.id" in db.findings()["stored_keys"][1]
+    db.run("ALTER TABLE t ALTER id SET DEFAULT gen_snowflake()")
+    assert db.findings() == {}
+
+
 # A row to a page, so that the table is more than health scans.
-LARGE = """CREATE UNLOGGED TABLE t (tenant {}, region int DEFAULT 1, id bigint DEFAULT snowflake_nextval(), filler char(900) DEFAULT '')
+LARGE = """CREATE UNLOGGED TABLE t (tenant {}, region int DEFAULT 1, id bigint DEFAULT snowflake_nextval(),
+    filler char(900) DEFAULT '')
     WITH (fillfactor = 10); INSERT INTO t (tenant) SELECT n % {} FROM generate_series(1, 17000) AS n"""
 
 

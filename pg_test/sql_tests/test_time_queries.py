@@ -132,7 +132,8 @@ def test_a_job_that_passes_the_present_continues_the_steps(db, key, step):
     db.run("SET timezone = 'Europe/Berlin'")
     db.run(f"""SELECT snowflake_create_partitions('events', at, at + 3 * interval '{step}', '{step}')
         FROM generate_series(timestamptz '2025-03-27 10:17:05.123456', '2025-04-02', '3 hours 7 min') AS at""")
-    spans = db.rows(f"""SELECT from_time + interval '{step}' = to_time, lead(from_time) OVER (ORDER BY from_time) = to_time
+    spans = db.rows(f"""SELECT from_time + interval '{step}' = to_time,
+        lead(from_time) OVER (ORDER BY from_time) = to_time
         FROM snowflake_partitions('events')""")
     assert spans == [(True, True)] * (len(spans) - 1) + [(True, None)]
 

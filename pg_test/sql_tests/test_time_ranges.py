@@ -169,19 +169,17 @@ HOOKS = """
     #include "fmgr.h"
     #include "catalog/objectaccess.h"
     #include "optimizer/plancat.h"
-    #include "optimizer/planner.h"
     #include "utils/selfuncs.h"
     PG_MODULE_MAGIC;
     static void table(PlannerInfo *root, Oid id, bool parent, RelOptInfo *rel) { elog(NOTICE, "table"); }
     static bool statistics(PlannerInfo *root, RangeTblEntry *entry, AttrNumber column, VariableStatData *data)
     { elog(NOTICE, "statistics"); return false; }
-    static PlannedStmt *plan(Query *query, const char *source, int options, ParamListInfo parameters)
-    { elog(NOTICE, "plan"); return standard_planner(query, source, options, parameters); }
-    static void object(ObjectAccessType access, Oid catalog, Oid id, int part, void *details) { elog(NOTICE, "object"); }
+    static void object(ObjectAccessType access, Oid catalog, Oid id, int part, void *details)
+    { elog(NOTICE, "object"); }
     void _PG_init(void)
     {
         get_relation_info_hook = table; get_relation_stats_hook = statistics;
-        planner_hook = plan; object_access_hook = object;
+        object_access_hook = object;
     }
 """
 
@@ -208,7 +206,7 @@ def test_the_hooks_of_another_extension_still_run(shared_server, installation, d
     session.run("LOAD 'snowflake_id'")
     session.notices.clear()
     assert scanned(session.plan("SELECT * FROM dated WHERE created_at >= '2025-06-30'")) == {"30"}
-    assert set(session.notices) == {"NOTICE: table", "NOTICE: statistics", "NOTICE: plan", "NOTICE: object"}
+    assert set(session.notices) == {"NOTICE: table", "NOTICE: statistics", "NOTICE: object"}
 
 
 @pytest.mark.parametrize("default", ["gen_snowflake('discord')", "snowflake_nextval(snowflake_layout(1420070400000))"])
@@ -218,7 +216,7 @@ def test_a_wrong_layout_that_was_passed_is_warned_of_once_in_a_statement(shared_
         ("SELECT snowflake_time(id, 'twitter'), snowflake_shard(id, 'twitter') FROM v", 1),
         ("SELECT d.* FROM t, snowflake_decode(id, 'twitter') d", 1),
         ("SELECT FROM t WHERE snowflake_within(id, '2020-01-01', now(), 'twitter')", 1),
-        ("DELETE FROM t WHERE id < snowflake_min_id('2020-01-01', 'twitter')", 1),
+        ("DELETE FROM t WHERE id < snowflake_min_id(now(), 'twitter')", 1),
         ("SELECT snowflake_time(id, 'discord'), snowflake_time(other, 'twitter') FROM t", 0),
         ("DELETE FROM t WHERE id < snowflake_min_id(now(), snowflake_layout_of('t', 'id'))", 0),
     ]:

@@ -21,6 +21,12 @@ DELETES = [
         DELETE FROM t USING old WHERE t.id = old.id""",
     "DELETE FROM t USING (SELECT snowflake_min_id('2026-01-01') AS bound) c WHERE id < bound",
     "DELETE FROM t WHERE id < (SELECT snowflake_min_id('2026-01-01'))",
+    "DELETE FROM t WHERE id <= snowflake_min_id(clock_timestamp() - interval '90 days')",
+    f"DO $$ DECLARE bound bigint := snowflake_min_id({CUTOFF}); BEGIN DELETE FROM t WHERE id < bound; END $$",
+    f"MERGE INTO t USING (SELECT 1) s ON id < snowflake_min_id({CUTOFF}) WHEN MATCHED THEN DELETE",
+    f"""WITH s (b) AS MATERIALIZED (SELECT snowflake_min_id({CUTOFF}))
+        MERGE INTO t USING s ON id < b WHEN MATCHED THEN DELETE""",
+    f"MERGE INTO t USING (SELECT 1) s ON true WHEN MATCHED AND id < snowflake_min_id({CUTOFF}) THEN DELETE",
 ]
 
 
@@ -31,15 +37,15 @@ def test_in_every_preset_small_and_negative_keys_read_as_null(db):
         FROM snowflake_layouts, unnest('{-9223372036854775808, -1, 0, 1, 2147483647, 68719476735}'::bigint[]) AS key,
             snowflake_decode(key, layout)""") == [0]
     assert db.value("""SELECT bool_and(snowflake_time(key, layout) - starts_at < '5 hours'
-        AND snowflake_within(key, '-infinity', 'infinity', layout)) FROM snowflake_layouts, CAST(2 ^ 36 AS bigint) key""")
+        AND snowflake_within(key, '-infinity', 'infinity', layout)) FROM snowflake_layouts, CAST(2 ^ 36
+            AS bigint) key""")
 
 
 @pytest.mark.parametrize("shape", ["41, 10, 12", "41, 6, 6", "31, 6, 0, 1000", "20, 22, 21"])
 @pytest.mark.parametrize("age", ["-1 min", "2 s", "10 s", "10 min", "60 days"])
 def test_no_id_that_is_issued_reads_as_null(db, shape, age):
-    layout = db.value(
-        f"SELECT snowflake_layout_since(date_trunc('second', now() + '1 s') - interval '{age}', {shape})::text"
-    )
+    epoch = f"date_trunc('second', now() + '1 s') - interval '{age}'"
+    layout = db.value(f"SELECT snowflake_layout_since({epoch}, {shape})::text")
     if age == "-1 min":
         assert "in the future" in db.fails("22003", "SELECT gen_snowflake($1)", layout).message_primary
     elif db.value("SELECT ends_at > now() + '1 min' FROM snowflake_layout_info($1)", layout):
@@ -107,6 +113,13 @@ def test_it_guards_references_parameters_partitions_and_plain_roles(shared_serve
         (f"DELETE FROM t WHERE id >= snowflake_min_id({CUTOFF})", 30),
         ("DELETE FROM t WHERE id <= snowflake_max_id(now() + '1 s')", 0),
         ("DELETE FROM t WHERE id < 11", 21),
+        ("DELETE FROM t WHERE id < 68719476736", 1),
+        ("DELETE FROM t WHERE id < (SELECT max(id) FROM t)", 1),
+        (
+            f"""MERGE INTO t USING (SELECT 1) s ON id < snowflake_min_id({CUTOFF})
+                WHEN MATCHED AND created_at < {CUTOFF} THEN DELETE WHEN MATCHED THEN UPDATE SET created_at = now()""",
+            31,
+        ),
         (f"SELECT FROM t WHERE id < snowflake_min_id({CUTOFF})", 31),
     ],
 )

@@ -1,4 +1,4 @@
-"""Indexes, generated columns, views and defaults that a release before 0.4.0 let leave out a layout, or read small keys."""
+"""Stored objects that leave out a layout or read small keys, as releases before 0.4.0 let them."""
 
 import pytest
 
@@ -62,10 +62,13 @@ def test_a_dump_with_such_objects_restores_whole(old):
 
 
 def test_stale_indexes_are_rebuilt_and_no_others(old):
-    old.owner.run(f"""{TWITTER} {OLD_KEYS} CREATE TABLE fresh (LIKE t INCLUDING DEFAULTS); INSERT INTO fresh DEFAULT VALUES;
-        CREATE FUNCTION made(id bigint) RETURNS timestamptz IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN public.snowflake_time(id); END';
+    old.owner.run(f"""{TWITTER} {OLD_KEYS} CREATE TABLE fresh (LIKE t INCLUDING DEFAULTS);
+        INSERT INTO fresh DEFAULT VALUES;
+        CREATE FUNCTION made(id bigint) RETURNS timestamptz IMMUTABLE LANGUAGE plpgsql
+            AS 'BEGIN RETURN public.snowflake_time(id); END';
         CREATE INDEX direct ON t (snowflake_time(id)); CREATE INDEX wrapped ON t (made(id));
-        CREATE INDEX partial ON t (n) WHERE snowflake_shard(id) = 0; CREATE INDEX untouched ON fresh (n, snowflake_time(id))""")
+        CREATE INDEX partial ON t (n) WHERE snowflake_shard(id) = 0; CREATE INDEX untouched ON fresh (n,
+            snowflake_time(id))""")
     file = "SELECT pg_relation_filenode('untouched')"
     before, update = old.ask(file), old.update()
     owner, other = old.connect(user=sql_edition.OWNER), old.connect()
@@ -83,7 +86,8 @@ def test_stale_indexes_are_rebuilt_and_no_others(old):
 
 
 def test_stale_stored_values_are_named_with_their_cure(old):
-    old.owner.run(f"""{TWITTER} {OLD_KEYS} ALTER TABLE t ADD at timestamptz GENERATED ALWAYS AS (snowflake_time(id)) STORED;
+    old.owner.run(f"""{TWITTER} {OLD_KEYS} ALTER TABLE t ADD at timestamptz GENERATED ALWAYS
+        AS (snowflake_time(id)) STORED;
         CREATE MATERIALIZED VIEW m AS SELECT snowflake_time(id) AS at FROM t""")
     update, owner, hints = old.update(), old.connect(user=sql_edition.OWNER), []
     owner.connection.add_notice_handler(lambda it: hints.append(it.message_hint) if it.severity == "WARNING" else None)
@@ -92,7 +96,8 @@ def test_stale_stored_values_are_named_with_their_cure(old):
     assert owner.row("SELECT (SELECT count(at) FROM t), count(at) FROM m") == (1, 1)
 
 
-NEEDING_TIMES = f"""{TWITTER} {OLD_KEYS} ALTER TABLE t ADD at timestamptz NOT NULL GENERATED ALWAYS AS (snowflake_time(id)) STORED;
+NEEDING_TIMES = f"""{TWITTER} {OLD_KEYS} ALTER TABLE t ADD at timestamptz NOT NULL GENERATED ALWAYS
+    AS (snowflake_time(id)) STORED;
     CREATE TABLE p (id bigint) PARTITION BY RANGE (snowflake_time(id));
     CREATE TABLE part PARTITION OF p FOR VALUES FROM ('2010-01-01') TO ('2080-01-01'); INSERT INTO p SELECT id FROM t"""
 

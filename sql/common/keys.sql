@@ -26,8 +26,9 @@ CREATE OR REPLACE FUNCTION our.layout_of(key our.column) RETURNS api.snowflake_l
 $$;
 
 -- A view may call this for a reader who has no right on the table. That reader learns only of a key that it names.
+-- The low cost lets the planner inline snowflake_within() around it, and so use an index.
 CREATE OR REPLACE FUNCTION api.snowflake_layout_of(tbl regclass, col name) RETURNS api.snowflake_layout
-    LANGUAGE plpgsql STABLE STRICT @entry@ AS $$
+    LANGUAGE plpgsql STABLE STRICT COST 1 @entry@ AS $$
 DECLARE
     layout CONSTANT api.snowflake_layout := our.layout_of(our.find_column(tbl, col));
 BEGIN

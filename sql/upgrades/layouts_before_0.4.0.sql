@@ -120,7 +120,10 @@ BEGIN
             cures := cures || 'Drop such an index, and make it again afterwards.'::text;
         ELSIF it.relkind = 'm' THEN
             left_to_do := left_to_do || (SELECT format('REFRESH MATERIALIZED VIEW %s;', ev_class::regclass) FROM pg_rewrite WHERE oid = it.objid);
-        ELSIF NOT (it.col).attnotnull THEN
+        ELSIF NOT (it.col).attnotnull AND NOT (SELECT typnotnull FROM pg_type WHERE oid = (it.col).atttypid) AND NOT EXISTS (
+            SELECT FROM pg_constraint WHERE contype = 'c' AND (contypid = (it.col).atttypid OR conrelid = it.tbl AND (it.col).attnum = ANY (conkey))
+                AND pg_get_constraintdef(oid) ~ 'IS NOT NULL')
+        THEN
             -- Only a change of a column that it reads makes PostgreSQL work it out anew.
             left_to_do := left_to_do || (
                 SELECT format('UPDATE ONLY %s SET %I = %2$I WHERE %I IS DISTINCT FROM (%s);', it.tbl::regclass, attname, (it.col).attname, it.definition)

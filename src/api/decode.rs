@@ -11,10 +11,7 @@ type Decoded = (Option<Timestamp>, Option<i32>, Option<i32>, Option<i32>, Option
 #[inline(always)]
 fn read(id: i64, layout: SqlLayout, call: &WholeCall) -> Option<Fields> {
     let layout = layout.get();
-    layout
-        .read(id)
-        .or_raise()
-        .or_else(|| (!rules::are_current(call)).then(|| layout.decode(id).or_raise()))
+    (layout.holds_time(id) || !rules::are_current(call)).then(|| layout.decode(id).or_raise())
 }
 
 #[pg_extern(sql = false)]

@@ -44,6 +44,8 @@ pub enum Error {
     LayoutOfDatabase { wanted: String },
     #[error("this DELETE would take keys that hold no time, and may be newer than its cutoff")]
     TimelessKeys,
+    #[error("the epoch of this layout is not fixed, so its IDs would repeat")]
+    MovingEpoch,
     #[error("invalid binary snowflake layout")]
     LayoutBytes,
     #[error("layout {0} does not split its shard into a datacenter and a worker")]
@@ -161,6 +163,7 @@ impl Error {
             EpochInSeconds { .. }
             | LayoutOfColumn { .. }
             | LayoutOfDatabase { .. }
+            | MovingEpoch
             | TimelessKeys => SqlState::InvalidParameter,
             Exhausted { .. } => SqlState::LimitExceeded,
             ReadOnly(_) => SqlState::ReadOnly,
@@ -218,6 +221,7 @@ impl Error {
             TimelessKeys => "They are from before an adoption. Write snowflake_within(id, '-infinity', \
                 cutoff), which passes them by, and delete those rows by a column such as created_at."
                 .into(),
+            MovingEpoch => "Give snowflake_layout_since() a literal with its zone, such as '2026-01-01 00:00Z'.".into(),
             LayoutBytes => "Send the 16 bytes that snowflake_layout_send() returns.".into(),
             NoSplit(_) => "Use the shard number itself, or a layout with datacenter_bits.".into(),
             NegativeId(_) => "IDs run from 0 to 9223372036854775807.".into(),

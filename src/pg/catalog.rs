@@ -1,10 +1,15 @@
 //! Small look-ups in the catalogs. All need a transaction.
 
+use super::local::BackendLocal;
 use super::names::{FunctionName, Name};
+use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Oid};
 use snowflake_id_core::text::printable;
-use std::ffi::CStr;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
+use std::rc::Rc;
 
 const C_LANGUAGE: u32 = 13;
 const SQL_LANGUAGE: u32 = 14;
@@ -48,11 +53,39 @@ pub(super) fn is_built_in(object: Oid) -> bool {
     object.to_u32() < pg_sys::FirstNormalObjectId
 }
 
+/// The planner asks about the same few again and again. None until we listen for changes.
+static FUNCTIONS: BackendLocal<RefCell<Option<BTreeMap<u32, Rc<Function>>>>> =
+    BackendLocal::new(RefCell::new(None));
+
+#[pg_guard]
+extern "C-unwind" fn on_function_change(_context: pg_sys::Datum, _cache: c_int, _hash: u32) {
+    FUNCTIONS.replace(Some(BTreeMap::new()));
+}
+
 /// None for one of PostgreSQL's own.
-pub(super) fn function(oid: Oid) -> Option<Function> {
+pub(super) fn function(oid: Oid) -> Option<Rc<Function>> {
     if is_built_in(oid) {
         return None;
     }
+    match FUNCTIONS.borrow().as_ref().map(|it| it.get(&oid.to_u32())) {
+        Some(Some(known)) => return Some(known.clone()),
+        Some(None) => {}
+        // SAFETY: the callback touches only `FUNCTIONS`, which is filled below, so this happens once in a process.
+        None => unsafe {
+            pg_sys::CacheRegisterSyscacheCallback(
+                pg_sys::SysCacheIdentifier::PROCOID as c_int,
+                Some(on_function_change),
+                pg_sys::Datum::null(),
+            );
+        },
+    }
+    FUNCTIONS.borrow_mut().get_or_insert_default();
+    let found = Rc::new(read_function(oid)?);
+    FUNCTIONS.borrow_mut().get_or_insert_default().insert(oid.to_u32(), found.clone());
+    Some(found)
+}
+
+fn read_function(oid: Oid) -> Option<Function> {
     // SAFETY: the cached row is read only until it is released.
     unsafe {
         let row = pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::PROCOID as i32, oid.into());
@@ -73,7 +106,7 @@ pub(super) fn function(oid: Oid) -> Option<Function> {
 }
 
 /// None unless it is written in C, which rules out any look-alike that an ordinary role made.
-pub(super) fn c_function(oid: Oid) -> Option<Function> {
+pub(super) fn c_function(oid: Oid) -> Option<Rc<Function>> {
     function(oid).filter(|it| it.is_c)
 }
 

@@ -72,6 +72,14 @@ def test_overflow_goes_by_both_ends_of_the_sequence_and_of_the_column(db, column
         assert db.findings() == {}
 
 
+@pytest.mark.parametrize("default", ["nextval('s'::text)", "next_number()", "nextval('s') + 1"])
+def test_overflow_finds_a_sequence_behind_text_or_a_function(db, default):
+    db.run(f"""CREATE SEQUENCE s; SELECT setval('s', 2147483000);
+        CREATE FUNCTION next_number() RETURNS int LANGUAGE sql AS $$ SELECT nextval('s') $$;
+        CREATE TABLE t (id int PRIMARY KEY DEFAULT {default})""")
+    assert db.findings()["key_overflow"][0] == "critical"
+
+
 def test_a_monitor_is_warned_until_it_may_read_a_sequence(migration, db, new_role):
     role = new_role()
     db.run("CREATE TABLE t (id serial PRIMARY KEY); SELECT setval('t_id_seq', 2147400000)")

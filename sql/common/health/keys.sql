@@ -12,6 +12,12 @@ CREATE OR REPLACE FUNCTION our.layout_findings() RETURNS TABLE (check_name text,
         format('the layout of %s.%I ends at %s', tbl, col, ends_at), our.lifetime_cure(tbl, col, layout)
     FROM key WHERE ends_at < now() + interval '5 years'
     UNION ALL
+    SELECT 'layout_lifetime', 'critical', format('the epoch of %s.%I follows the clock, so its IDs repeat', tbl, col),
+        'Give snowflake_layout_since() a literal with its zone, such as ''2026-01-01 00:00Z''.'
+    FROM our.key_columns() WHERE layout IS NULL AND our.can_see(tbl::oid) AND EXISTS (
+        SELECT FROM our.written_calls(our.default_text((tbl::oid, number)::our.column))
+        WHERE starts_with(name, 'snowflake_layout') AND arguments[1] ~* '\m(now\(|current_(date|time)|localtime|\w+_timestamp\(\))')
+    UNION ALL
     SELECT 'layout_shard', 'critical', format('shard %s does not fit the layout of %s.%I', server.shard_id, tbl, col),
         format('Give this server a shard from 0 to %s, with %s.', shards - 1, our.shard_source())
     FROM key, api.snowflake_status server WHERE server.shard_id >= shards AND uses_own_shard
@@ -44,11 +50,31 @@ CREATE OR REPLACE FUNCTION our.lifetime_cure(tbl regclass, col name, layout api.
         epoch_ms, 63 - shard_bits - sequence_bits, shard_bits, sequence_bits, tick_ms, datacenter_bits, sequence_first) AS longer;
 $$;
 
+-- The sequence that a default names as text, or that a function of the default draws from.
+CREATE OR REPLACE FUNCTION our.sequence_behind(key our.column) RETURNS oid
+    LANGUAGE sql STABLE STRICT @inner@ AS $$
+    WITH code (body) AS (
+        SELECT our.default_text(key) COLLATE "C"
+        UNION ALL
+        SELECT our.body(p) FROM our.default_needs(key.relation, key.number) JOIN pg_proc p ON (refclassid, refobjid) = (p.tableoid, p.oid)
+        WHERE our.is_users(p)
+    )
+    SELECT s.oid FROM code, regexp_matches(body, $re$nextval\s*\(+'(?:([^']+)\.)?([^'.]+)'$re$, 'gi') AS named, pg_class s, pg_class own
+    WHERE s.relname = btrim(named[2], '"')::name AND s.relkind = 'S' AND own.oid = key.relation
+        AND (named[1] IS NULL OR s.relnamespace::regnamespace::text = named[1])
+    ORDER BY s.relnamespace <> own.relnamespace LIMIT 1;
+$$;
+
 -- The findings of the checks key_overflow and old_sequence.
 CREATE OR REPLACE FUNCTION our.key_findings() RETURNS TABLE (check_name text, status text, detail text, hint text)
     LANGUAGE sql STABLE @inner@ AS $$
-    WITH counted AS MATERIALIZED (
-        SELECT *, our.percent_counted(sequence, (tbl::oid, number)::our.column) AS used FROM our.generated_columns()
+    WITH drawn AS MATERIALIZED (
+        -- A bigint that is worked out from a sequence may use only a part of it, and let it cycle.
+        SELECT tbl, col, type, is_key, key, coalesce(sequence, CASE WHEN source = 'sequence'
+            OR source = 'other' AND our.highest_value(key) < 1e18 THEN our.sequence_behind(key) END) AS sequence
+        FROM our.generated_columns(), LATERAL (VALUES ((tbl::oid, number)::our.column)) AS one (key)
+    ), counted AS MATERIALIZED (
+        SELECT *, our.percent_counted(sequence, key) AS used FROM drawn
         -- A standby has no value of an unlogged sequence.
         WHERE sequence IS NOT NULL AND NOT (pg_is_in_recovery() AND (SELECT relpersistence = 'u' FROM pg_class WHERE oid = sequence))
     )

@@ -1,5 +1,17 @@
 -- Stored keys that the generator has yet to pass: the check, and its cure.
 
+-- The columns that a trigger fills with IDs.
+CREATE OR REPLACE FUNCTION our.triggered_columns() RETURNS TABLE (tbl regclass, number smallint, col name, layout api.snowflake_layout)
+    LANGUAGE sql STABLE @inner@ AS $$
+    SELECT tgrelid::regclass, attnum, attname, layout
+    FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid JOIN pg_class c ON c.oid = tgrelid, string_to_table(prosrc, ';') AS statement,
+        regexp_match(statement, '\m(?:new\.(\w+|"[^"]+")\s*:?=|into\s+(?:strict\s+)?new\.(\w+|"[^"]+"))', 'i') AS target,
+        pg_attribute, our.written_layouts(statement) AS layout
+    -- Those three bits are ROW, BEFORE and INSERT.
+    WHERE tgtype & 7 = 7 AND tgparentid = 0 AND NOT pg_is_other_temp_schema(relnamespace) AND target IS NOT NULL
+        AND attrelid = tgrelid AND quote_ident(attname) IN (target[1], target[2], lower(coalesce(target[1], target[2])));
+$$;
+
 -- The recent keys of the snowflake columns, and the columns that could not be read. Catching up waits
 -- for locks, scans tables of any size, and also names those that its caller cannot see. The nodes of a
 -- cluster then pass their keys at once.
@@ -7,13 +19,19 @@ CREATE OR REPLACE FUNCTION our.stored_keys(waits_for_locks boolean)
     RETURNS TABLE (place text, layout api.snowflake_layout, highest bigint, is_ahead boolean, passed_over text)
     LANGUAGE sql VOLATILE STRICT @inner@ AS $$
     WITH key_column AS MATERIALIZED (
-        SELECT * FROM our.key_columns() WHERE (waits_for_locks OR our.can_see(tbl::oid)) AND NOT our.is_citus_table(tbl::oid)
+        SELECT * FROM (SELECT tbl, number, col, layout FROM our.key_columns() UNION ALL SELECT * FROM our.triggered_columns()) AS filled
+        WHERE (waits_for_locks OR our.can_see(tbl::oid)) AND NOT our.is_citus_table(tbl::oid)
     )
     SELECT format('%s.%I', found.relation::regclass, col), layout, highest, is_ahead, passed_over
     FROM key_column, our.recent_keys(tbl::oid, number, layout, now(), waits_for_locks) AS found
     UNION
     SELECT format('%s.%I', tbl, col), NULL, NULL, false, 'its layout is not a constant'
     FROM key_column WHERE layout IS NULL
+    UNION
+    SELECT format('%s.%I', tbl, col), NULL, NULL, false, 'only a view has the default'
+    FROM key_column JOIN pg_rewrite r ON (ev_class, rulename) = (tbl, '_RETURN') WHERE NOT EXISTS (
+        SELECT FROM pg_depend JOIN our.key_columns() AS base ON (refobjid, refobjsubid) = (base.tbl::oid, base.number)
+        WHERE (classid, objid) = ('pg_rewrite'::regclass, r.oid))
     UNION
     SELECT found_in, NULL, ahead, ahead IS NOT NULL, unread FROM our.cluster_keys(waits_for_locks);
 $$;
@@ -27,6 +45,7 @@ CREATE OR REPLACE FUNCTION our.cure_for_unread(reasons text[]) RETURNS text
         WHEN 'locked' THEN 'Try again once the lock is gone.'
         WHEN 'too large to read without an index' THEN 'Create a btree index that begins with the key.'
         WHEN 'its layout is not a constant' THEN 'Give the default a constant layout, or an IMMUTABLE function that only returns one.'
+        WHEN 'only a view has the default' THEN 'Give the table under the view the same default.'
         WHEN 'only its owner can safely plan a query on it' THEN 'Use the role that owns the table.'
         ELSE 'After a switch-over or a restore, find the highest ID in it yourself, and give that to snowflake_advance().'
     END, ' ')

@@ -40,6 +40,8 @@ BEGIN
         at := api.uuid_time(bound::uuid);
     ELSIF key_type = 'ulid' THEN
         at := api.ulid_time(bound::api.ulid);
+    ELSIF bound::bigint = 0 THEN
+        at := (api.snowflake_layout_info(layout)).starts_at;
     ELSIF bound::bigint <= api.snowflake_max_id('infinity'::timestamptz, layout) THEN
         at := api.snowflake_time(bound::bigint, layout);
     END IF;

@@ -49,8 +49,8 @@ DECLARE
 BEGIN
     FOR parts IN
         SELECT DISTINCT parse_ident(written[1]) FROM our.layout_uses(source) AS use, LATERAL (SELECT CASE kind
-            WHEN 'reads' THEN regexp_match(id, format('^%s$', reference))
-            ELSE coalesce(regexp_match(before, format('[ (,]%s *(?:[<>]=?|=| between)[ (]*(?:select +)?$', reference), 'i'),
+            WHEN 'reads' THEN regexp_match(id, format('^(?:min|max)?[ (]*%s(?:[ )]|::\w+)*$', reference), 'i')
+            ELSE coalesce(regexp_match(before, format('[ (,]%s(?:::\w+)? *(?:[<>]=?|=| between| between \S+ and)[ (]*(?:select +)?$', reference), 'i'),
                 regexp_match(after, format('^ *(?:[<>]=?|=) *%s(?![\w$.(])', reference)))
         END) AS found (written)
         WHERE use.layout IS NULL AND kind IN ('reads', 'makes') AND written IS NOT NULL
@@ -68,6 +68,11 @@ BEGIN
                 SELECT own_table UNION
                 SELECT named.oid FROM generate_subscripts(names, 1) AS at JOIN pg_class named ON named.relname = names[at]
                 WHERE cardinality(parts) = 1 OR parts[1]::name IN (names[at], names[at + 1 + (names[at + 1] = 'as')::integer])));
+        -- A table that is being made has its default only in this text.
+        sources := sources || ARRAY(
+            SELECT our.instead_of_twitter(ARRAY(SELECT our.written_layouts(definition[2])))
+            FROM regexp_matches(source, format('[(,]\s*(%s)\s+bigint\M[^,]*\mdefault\s((?:[^,(]|\((?:[^()]|\([^()]*\))*\))*)', word), 'gi') AS definition
+            WHERE (parse_ident(definition[1]))[1] = col);
         layout := sources[1];
         IF sources <> '{}' AND array_position(sources, NULL) IS NULL THEN
             RETURN NEXT;

@@ -3,8 +3,7 @@
 //! They take up a layout's first ticks: those below 2^36, which is 16 seconds in the usual shape. No ID is issued there.
 //! Stored indexes depend on this rule: never change it.
 
-use super::{Fields, Layout};
-use crate::Result;
+use super::{Layout, ones};
 
 const KEY_BITS: u8 = 36;
 /// Enough for 2^36 keys in every preset, and little enough that a narrow layout keeps its times.
@@ -32,9 +31,15 @@ impl Layout {
         self.epoch_ms + self.timeless_ticks() * self.tick.ms()
     }
 
-    /// The fields of a key, unless it holds no time.
+    /// Whether it is the first or last ID of a tick, as a bound for a time is. The edge of the keys with no time is none.
+    pub fn is_bound(&self, id: i64) -> bool {
+        let within_tick = ones(self.time_shift());
+        id > self.first_timed_id() && [0, within_tick].contains(&(id & within_tick))
+    }
+
     #[inline]
-    pub fn read(&self, key: i64) -> Result<Option<Fields>> {
-        (key >= self.first_timed_id()).then(|| self.decode(key)).transpose()
+    pub fn holds_time(&self, key: i64) -> bool {
+        // The first test is the quicker, and holds for nearly every ID.
+        key >= 1 << KEY_BITS.max(self.time_shift()) || key >= self.first_timed_id()
     }
 }

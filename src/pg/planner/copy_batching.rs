@@ -54,10 +54,10 @@ unsafe fn simplify(request: *mut Node) -> Option<*mut Node> {
 }
 
 fn find_twin(original: Oid) -> Option<Oid> {
-    let mut function = c_function(original)?;
-    function.argument_types.push(pg_sys::INTERNALOID);
+    let function = c_function(original)?;
+    let types = [&function.argument_types[..], &[pg_sys::INTERNALOID]].concat();
     let name = function.name.twin_for_copy()?;
-    find_c_function(function.schema, name.as_name(), &function.argument_types)
+    find_c_function(function.schema, name.as_name(), &types)
 }
 
 /// # Safety

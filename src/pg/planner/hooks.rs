@@ -1,23 +1,20 @@
 //! The planner's hooks. Each calls the one that it replaced.
 //!
 //! They need no preloading: a decoder's support function loads the library while the query is
-//! simplified, which is before any hook but `on_plan` is due. simplify.rs then does its work.
+//! simplified, which is before any hook is due.
 
-use super::wrong_layout::{self, Check};
-use super::{retention, time_range};
+use super::{retention, time_range, wrong_layout};
 use crate::pg::catalog_rows::DEFAULTS;
 use crate::pg::local::BackendLocal;
 use crate::pg::settings;
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Oid, PlannerInfo, RelOptInfo, ffi::pg_guard_ffi_boundary};
 use std::cell::Cell;
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 
 static NEXT_INFO: BackendLocal<Cell<pg_sys::get_relation_info_hook_type>> =
     BackendLocal::new(Cell::new(None));
 static NEXT_STATS: BackendLocal<Cell<pg_sys::get_relation_stats_hook_type>> =
-    BackendLocal::new(Cell::new(None));
-static NEXT_PLANNER: BackendLocal<Cell<pg_sys::planner_hook_type>> =
     BackendLocal::new(Cell::new(None));
 static NEXT_ACCESS: BackendLocal<Cell<pg_sys::object_access_hook_type>> =
     BackendLocal::new(Cell::new(None));
@@ -27,11 +24,9 @@ pub(in crate::pg) fn install() {
     unsafe {
         NEXT_INFO.set(pg_sys::get_relation_info_hook);
         NEXT_STATS.set(pg_sys::get_relation_stats_hook);
-        NEXT_PLANNER.set(pg_sys::planner_hook);
         NEXT_ACCESS.set(pg_sys::object_access_hook);
         pg_sys::get_relation_info_hook = Some(on_table);
         pg_sys::get_relation_stats_hook = Some(on_statistics);
-        pg_sys::planner_hook = Some(on_plan);
         pg_sys::object_access_hook = Some(on_object);
     }
 }
@@ -50,8 +45,12 @@ unsafe extern "C-unwind" fn on_table(
             pg_guard_ffi_boundary(|| next(root, relation, has_children, table));
         }
         if (*table).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
+            let deletes = retention::applies(&*root);
+            retention::guard_actions(&*root, relation, &*table);
             time_range::each_clause_list((*(*root).parse).jointree.cast(), &mut |clauses| {
-                retention::guard(&mut *root, relation, &*table, clauses);
+                if deletes {
+                    retention::guard(&mut *root, relation, &*table, clauses);
+                }
                 if settings::time_ranges_enabled() {
                     time_range::derive(root, &*table, clauses);
                 }
@@ -73,27 +72,6 @@ unsafe extern "C-unwind" fn on_statistics(
     unsafe {
         time_range::leave_filters_out(&*root, entry);
         NEXT_STATS.get().is_some_and(|it| pg_guard_ffi_boundary(|| it(root, entry, column, data)))
-    }
-}
-
-/// A bound whose arguments are all constants reaches no support function, so a DELETE is checked here too.
-#[pg_guard]
-unsafe extern "C-unwind" fn on_plan(
-    query: *mut pg_sys::Query,
-    source: *const c_char,
-    options: c_int,
-    parameters: pg_sys::ParamListInfo,
-) -> *mut pg_sys::PlannedStmt {
-    retention::begin_statement();
-    // SAFETY: the planner passes live structs.
-    unsafe {
-        if retention::deletes(&*query) {
-            Check::default().query(&*query, None);
-        }
-        match NEXT_PLANNER.get() {
-            Some(next) => pg_guard_ffi_boundary(|| next(query, source, options, parameters)),
-            None => pg_sys::standard_planner(query, source, options, parameters),
-        }
     }
 }
 

@@ -38,7 +38,7 @@ impl Scope<'_> {
 #[derive(Default)]
 pub(super) struct Origins {
     pub columns: Vec<Column>,
-    pub calls: Vec<(Kind, Asked)>,
+    pub calls: Vec<Asked>,
     steps: usize,
 }
 
@@ -76,11 +76,17 @@ impl Origins {
                 T_FuncExpr => {
                     let call = &*value.cast::<FuncExpr>();
                     let Some(function) = catalog::function(call.funcid) else {
-                        return self.follow_arithmetic(call.args, scope);
+                        // A cast, or unnest(), hands its argument on.
+                        return match call.funcformat != pg_sys::CoercionForm::COERCE_EXPLICIT_CALL
+                            || call.funcid == pg_sys::F_UNNEST_ANYARRAY.into()
+                        {
+                            true => self.follow(nth(call.args, 1)?, scope),
+                            false => self.follow_arithmetic(call.args, scope),
+                        };
                     };
                     match calls::kind_of(&function) {
                         Some(Kind::Reads) => {}
-                        Some(kind) => self.calls.push((kind, calls::asked_in(call, &function))),
+                        Some(_) => self.calls.push(calls::asked_in(call, &function)),
                         None => self.follow(inlined(call, &function)?, scope)?,
                     }
                 }

@@ -3,9 +3,10 @@
 //! Keys from before an adoption lie below every bound, however new their rows are. They are older than the table's first ID,
 //! though. So a DELETE may take them once the table has an ID below its bound, and fails until then.
 //!
-//! wrong_layout.rs marks the comparison while the bound can still be told from any other number. Once the planner has
-//! simplified it, a call of `_snowflake_require_old` is added, for just the rows that would go.
+//! A bound may come as a constant or through a variable, so it is known by its value: the first or last ID of a tick. Each
+//! such comparison with a snowflake column gets a call of `_snowflake_require_old`, for just the rows that would go.
 
+use super::calls::{self, Kind};
 use super::column_layouts;
 use super::nodes::{
     call_of, column_of, constant, each_child, layout_constant, list_nodes, node_as, nth,
@@ -18,52 +19,50 @@ use crate::pg::stored_keys;
 use crate::pg::types::Timestamp;
 use pgrx::PgBox;
 use pgrx::pg_sys::{
-    self, CmdType, CommonTableExpr, List, Node, NodeTag, Oid, OpExpr, PlannerInfo, Query,
-    RelOptInfo, TimestampTz,
+    self, CmdType, CommonTableExpr, Const, FuncExpr, List, MergeAction, Node, NodeTag, Oid, OpExpr,
+    PlannerInfo, Query, RelOptInfo, TimestampTz,
 };
-use snowflake_id_core::layout::TWITTER;
 use snowflake_id_core::time_range::Comparison;
 use snowflake_id_core::{Error, Layout};
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ptr::null_mut;
-
-/// It stands in `location`, where any negative number means "unknown": that is copied with the node, and ignored when nodes
-/// are compared.
-const HAS_BOUND: i32 = -0x5f1e;
 
 /// The start of a statement, a column, and an ID that it was found to hold then.
 static FIRST_ID: BackendLocal<Cell<Option<(TimestampTz, Column, i64)>>> =
     BackendLocal::new(Cell::new(None));
 
-/// Where the marked comparisons stood in the statement's text. A session's first statement is marked while it is being
-/// planned, and the planner may hold a copy of one that we cannot reach.
-static MARKED_AT: BackendLocal<RefCell<Vec<i32>>> = BackendLocal::new(RefCell::new(Vec::new()));
-
-pub(super) fn begin_statement() {
-    MARKED_AT.borrow_mut().clear();
-}
-
-/// # Safety
-/// `comparison` is a live node.
-pub(super) unsafe fn mark(comparison: *mut OpExpr) {
-    // SAFETY: as the caller promised.
-    let place = unsafe { std::mem::replace(&mut (*comparison).location, HAS_BOUND) };
-    MARKED_AT.borrow_mut().extend(Some(place).filter(|&it| it >= 0));
-}
-
-/// Whether it is a DELETE, or has one in its WITH.
-///
 /// # Safety
 /// `query` is live.
-pub(super) unsafe fn deletes(query: &Query) -> bool {
+unsafe fn deleting_actions(query: &Query) -> impl Iterator<Item = &mut MergeAction> {
     // SAFETY: as the caller promised.
     unsafe {
+        list_nodes(query.mergeActionList)
+            .map(|it| &mut *it.cast::<MergeAction>())
+            .filter(|it| it.commandType == CmdType::CMD_DELETE)
+    }
+}
+
+/// # Safety
+/// `query` is live.
+unsafe fn deletes(query: &Query) -> bool {
+    // SAFETY: as the caller promised.
+    unsafe {
+        let with = list_nodes(query.cteList).map(|it| (*it.cast::<CommonTableExpr>()).ctequery);
         query.commandType == CmdType::CMD_DELETE
-            || list_nodes(query.cteList)
-                .filter_map(|it| {
-                    node_as::<Query>((*it.cast::<CommonTableExpr>()).ctequery, NodeTag::T_Query)
-                })
-                .any(|it| it.commandType == CmdType::CMD_DELETE)
+            || deleting_actions(query).next().is_some()
+            || with.filter_map(|it| node_as::<Query>(it, NodeTag::T_Query)).any(|it| deletes(it))
+    }
+}
+
+/// Whether the query deletes, or lies within one that does.
+///
+/// # Safety
+/// The planner is at work on `root`.
+pub(super) unsafe fn applies(root: &PlannerInfo) -> bool {
+    // SAFETY: as the caller promised.
+    unsafe {
+        std::iter::successors(Some(root), |it| it.parent_root.as_ref())
+            .any(|it| deletes(&*it.parse))
     }
 }
 
@@ -75,60 +74,88 @@ pub(super) unsafe fn guard(
     table: &RelOptInfo,
     clauses: &mut *mut List,
 ) {
-    let mut marked = Vec::new();
     // SAFETY: as the caller promised. Every node is new.
     unsafe {
-        find_marked(clauses.cast(), &mut marked);
-        for call in marked.into_iter().filter_map(|it| guard_for(it, relation, table)) {
-            if (*root.parse).commandType == CmdType::CMD_DELETE {
+        let query = &*root.parse;
+        for call in guards_for(clauses.cast(), relation, table) {
+            let mut actions = deleting_actions(query).peekable();
+            if query.commandType == CmdType::CMD_DELETE {
                 // A target is worked out only for the rows that have passed every join.
                 let number = list_nodes(root.processed_tlist).count() as i16 + 1;
                 let target = pg_sys::makeTargetEntry(call.cast(), number, null_mut(), true);
                 root.processed_tlist = pg_sys::lappend(root.processed_tlist, target.cast());
+            } else if actions.peek().is_some() && is_of_target(call, query, table) {
+                actions.for_each(|it| {
+                    it.qual = pg_sys::lappend(it.qual.cast(), always_true(call).cast()).cast()
+                });
             } else {
-                // The planner takes this test to remove next to no rows, and its cost puts it last.
-                let mut test = PgBox::<pg_sys::NullTest>::alloc_node(NodeTag::T_NullTest);
-                (test.arg, test.nulltesttype, test.location) =
-                    (or_true(call).cast(), pg_sys::NullTestType::IS_NOT_NULL, -1);
-                *clauses = pg_sys::lappend(*clauses, test.into_pg().cast());
+                *clauses = pg_sys::lappend(*clauses, always_true(call).cast());
             }
         }
     }
 }
 
+/// The same for the conditions of a MERGE's actions.
+///
 /// # Safety
-/// `test` is an expression of type boolean.
-unsafe fn or_true(test: *mut Node) -> *mut Node {
-    // SAFETY: the node is new, and has the fields that the parser would give it.
+/// The planner is building `table`.
+pub(super) unsafe fn guard_actions(root: &PlannerInfo, relation: Oid, table: &RelOptInfo) {
+    // SAFETY: as the caller promised. By now a condition is a list of ANDs.
+    unsafe {
+        for action in deleting_actions(&*root.parse) {
+            for call in guards_for(action.qual, relation, table) {
+                action.qual = pg_sys::lappend(action.qual.cast(), always_true(call).cast()).cast();
+            }
+        }
+    }
+}
+
+/// Whether an action can work the guard out: it has the target's row, but only those other columns that it names.
+///
+/// # Safety
+/// `call` comes from `guard_for`.
+unsafe fn is_of_target(call: *mut Node, query: &Query, table: &RelOptInfo) -> bool {
+    // SAFETY: as the caller promised.
+    let bound_is_fixed = unsafe {
+        nth((*call.cast::<FuncExpr>()).args, 2).is_some_and(|it| !pg_sys::contain_var_clause(it))
+    };
+    bound_is_fixed && query.resultRelation as pg_sys::Index == table.relid
+}
+
+/// A test that the planner takes to remove next to no rows. The cost of the call puts it last.
+///
+/// # Safety
+/// `call` is an expression of type boolean.
+unsafe fn always_true(call: *mut Node) -> *mut Node {
+    // SAFETY: the nodes are new, and have the fields that the parser would give them.
     unsafe {
         let mut either = PgBox::<pg_sys::CoalesceExpr>::alloc_node(NodeTag::T_CoalesceExpr);
-        either.args = pg_sys::lappend(
-            pg_sys::lappend(null_mut(), test.cast()),
-            pg_sys::makeBoolConst(true, false).cast(),
-        );
+        either.args = pg_sys::lappend(null_mut(), pg_sys::copyObjectImpl(call.cast()));
+        either.args = pg_sys::lappend(either.args, pg_sys::makeBoolConst(true, false).cast());
         (either.coalescetype, either.location) = (pg_sys::BOOLOID, -1);
-        either.into_pg().cast()
+        let mut test = PgBox::<pg_sys::NullTest>::alloc_node(NodeTag::T_NullTest);
+        (test.arg, test.nulltesttype, test.location) =
+            (either.into_pg().cast(), pg_sys::NullTestType::IS_NOT_NULL, -1);
+        test.into_pg().cast()
     }
 }
 
 /// # Safety
-/// `node` is a preprocessed expression, or a list of them.
-unsafe fn find_marked<'a>(node: *mut Node, marked: &mut Vec<&'a OpExpr>) {
+/// `node` is null, a preprocessed expression, or a list of them.
+unsafe fn guards_for(node: *mut Node, relation: Oid, table: &RelOptInfo) -> Vec<*mut Node> {
+    let mut guards = Vec::new();
     // SAFETY: as the caller promised.
     unsafe {
-        match node_as::<OpExpr>(node, NodeTag::T_OpExpr) {
-            Some(comparison) => marked.extend(Some(comparison).filter(|it| {
-                it.location == HAS_BOUND || MARKED_AT.borrow().contains(&it.location)
-            })),
-            None if pgrx::is_a(node, NodeTag::T_List) || pgrx::is_a(node, NodeTag::T_BoolExpr) => {
-                each_child(node, &mut |it| find_marked(it, marked));
-            }
-            None => {}
+        if let Some(comparison) = node_as::<OpExpr>(node, NodeTag::T_OpExpr) {
+            guards.extend(guard_for(comparison, relation, table));
+        } else if pgrx::is_a(node, NodeTag::T_List) || pgrx::is_a(node, NodeTag::T_BoolExpr) {
+            each_child(node, &mut |it| guards.extend(guards_for(it, relation, table)));
         }
     }
+    guards
 }
 
-/// None unless the comparison keeps the low keys of this table.
+/// None unless the comparison keeps the low keys of a snowflake column of this table.
 ///
 /// # Safety
 /// `comparison` is preprocessed.
@@ -138,7 +165,7 @@ unsafe fn guard_for(comparison: &OpExpr, relation: Oid, table: &RelOptInfo) -> O
     unsafe {
         let (left, right) = (nth(comparison.args, 1)?, nth(comparison.args, 2)?);
         let strategy =
-            pg_sys::get_op_opfamily_strategy(comparison.opno, pg_sys::INTEGER_BTREE_FAM_OID.into());
+            pg_sys::get_op_opfamily_strategy(comparison.opno, pg_sys::INTEGER_BTREE_FAM_OID);
         let (key, bound) = match Comparison::from_strategy(strategy)? {
             Comparison::Before | Comparison::UpTo => (left, right),
             Comparison::After | Comparison::From => (right, left),
@@ -152,11 +179,8 @@ unsafe fn guard_for(comparison: &OpExpr, relation: Oid, table: &RelOptInfo) -> O
             .iter()
             .all(|&it| pg_sys::getBaseType(pg_sys::exprType(it)) == INT8OID)
             .then_some(())?;
-        let layout = column_layouts::of_column((relation, number))
-            .first()
-            .copied()
-            .flatten()
-            .unwrap_or(TWITTER);
+        let layout = column_layouts::of_column((relation, number)).into_iter().flatten().next()?;
+        may_be_bound(bound, layout).then_some(())?;
 
         let schema = catalog::extension_schema()?;
         let layout_type =
@@ -177,12 +201,27 @@ unsafe fn guard_for(comparison: &OpExpr, relation: Oid, table: &RelOptInfo) -> O
     }
 }
 
+/// The guard works it out a second time, which must do no harm.
+///
+/// # Safety
+/// `value` is a preprocessed expression of type bigint.
+unsafe fn may_be_bound(value: *mut Node, layout: Layout) -> bool {
+    // SAFETY: as the caller promised.
+    unsafe {
+        if let Some(constant) = node_as::<Const>(value, NodeTag::T_Const) {
+            return layout.is_bound(constant.constvalue.value() as i64);
+        }
+        let function = node_as::<FuncExpr>(value, NodeTag::T_FuncExpr)
+            .and_then(|it| catalog::function(it.funcid));
+        function.is_some_and(|it| calls::kind_of(&it) == Some(Kind::Bounds))
+            || !pg_sys::contain_volatile_functions(value)
+    }
+}
+
 /// Fails for a key below the bound that holds no time, unless its row is known to be older than the bound.
 pub fn require_old(key: i64, bound: i64, layout: Layout, column: Column) {
-    if key >= layout.first_timed_id()
-        || key > bound
-        || bound >= layout.first_id_at(Timestamp::of_transaction().unix_ms())
-    {
+    let is_past = || bound < layout.first_id_at(Timestamp::of_transaction().unix_ms()) - 1;
+    if key >= layout.first_timed_id() || !layout.is_bound(bound) || !is_past() {
         return;
     }
     // SAFETY: it only reads a variable of this process.

@@ -7,16 +7,17 @@
 use super::calls::{self, Kind};
 use super::nodes::{layout_constant, list_nodes, node_as};
 use super::origins::{ONLY_INLINING, Scope};
-use super::retention;
 use super::wrong_layout::{self, Check};
 use crate::pg::catalog;
 use crate::pg::catalog_rows::DEFAULTS;
 use crate::pg::local::BackendLocal;
-use crate::pg::names::{LAYOUT_OF, OMITTED_ISSUING_LAYOUT, OMITTED_LAYOUT};
+use crate::pg::names::{LAYOUT_OF, LAYOUT_SINCE, OMITTED_ISSUING_LAYOUT, OMITTED_LAYOUT};
+use crate::pg::report::raise;
 use crate::pg::types::PlannerNode;
 use pgrx::pg_sys::{
     self, Const, FuncExpr, Node, NodeTag, Oid, PlannerInfo, SupportRequestSimplify,
 };
+use snowflake_id_core::Error;
 use snowflake_id_core::layout::TWITTER;
 use std::cell::Cell;
 use std::ptr::null_mut;
@@ -50,10 +51,25 @@ pub fn support(request: &PlannerNode) -> Option<PlannerNode> {
         if function.name.is_any_of(&[LAYOUT_OF]) {
             return worked_out(call, root?).map(PlannerNode);
         }
-        if calls::kind_of(&function)? != Kind::Issues {
-            check_once(root?);
+        match calls::kind_of(&function)? {
+            Kind::Issues => refuse_moving_epoch(calls::layout_argument(call, &function)?)?,
+            _ => _ = check_once(root?),
         }
         None
+    }
+}
+
+/// A stored call whose epoch follows the clock would issue the same IDs again and again.
+///
+/// # Safety
+/// `layout` is a simplified expression.
+unsafe fn refuse_moving_epoch(layout: *mut Node) -> Option<()> {
+    // SAFETY: as the caller promised. Only what was read from a catalog has no place in the statement's text.
+    unsafe {
+        let call = node_as::<FuncExpr>(layout, NodeTag::T_FuncExpr).filter(|it| it.location < 0)?;
+        catalog::c_function(call.funcid)?.name.is_any_of(&[LAYOUT_SINCE]).then_some(())?;
+        pg_sys::contain_mutable_functions(calls::argument(call, 0)?)
+            .then(|| raise(Error::MovingEpoch))
     }
 }
 
@@ -83,7 +99,7 @@ unsafe fn check_once(root: *mut PlannerInfo) -> bool {
     }
 }
 
-/// The planner works on a copy of each subquery, so marks must go into those that it has made already.
+/// A subquery may have been given more since the planner copied it, so each level is read.
 ///
 /// # Safety
 /// Each of `roots` lies within the next, and the last within `outer`.
@@ -94,7 +110,6 @@ unsafe fn check_levels(check: &mut Check, roots: &[*mut PlannerInfo], outer: Opt
         let scope = Scope { query: &*(*root).parse, outer, compared: None };
         check.query(scope.query, outer);
         check.node((*root).append_rel_list.cast(), &scope);
-        check.deletes |= retention::deletes(scope.query);
         check_levels(check, inner, Some(&scope));
     }
 }

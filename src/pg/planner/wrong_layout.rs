@@ -9,7 +9,6 @@ use super::column_layouts::{self, suit_twitter};
 use super::defaults::{self, Layouts};
 use super::nodes::{each_child, list_nodes, node_as, nth};
 use super::origins::{Origins, Scope, inlined};
-use super::retention;
 use crate::pg::catalog::{self, Column, column_name};
 use crate::pg::catalog_rows::DEFAULTS_BY_TABLE;
 use crate::pg::local::BackendLocal;
@@ -17,7 +16,7 @@ use crate::pg::names::OMITTED_LAYOUT;
 use crate::pg::report::{raise, warn};
 use crate::pg::rules;
 use pgrx::pg_sys::{
-    self, CmdType, FuncExpr, List, Node, NodeTag, Oid, OpExpr, Query, TargetEntry, TimestampTz, Var,
+    self, FuncExpr, List, Node, NodeTag, Oid, OpExpr, Query, TargetEntry, TimestampTz, Var,
 };
 use snowflake_id_core::{Error, Layout};
 use std::cell::RefCell;
@@ -31,8 +30,6 @@ static WARNED: BackendLocal<RefCell<(TimestampTz, Vec<Column>)>> =
 pub(super) struct Check {
     /// Then the database need not be searched for one.
     pub met_twitter_column: bool,
-    /// Whether the node lies within a DELETE.
-    pub deletes: bool,
 }
 
 impl Check {
@@ -40,20 +37,27 @@ impl Check {
     /// `query` is live, and lies right within that of `outer`.
     pub unsafe fn query(&mut self, query: &Query, outer: Option<&Scope>) {
         let scope = Scope { query, outer, compared: None };
-        let deleted = self.deletes;
-        // SAFETY: as the caller promised. An INSERT's targets are numbered as its table's columns are.
+        // SAFETY: as the caller promised.
         unsafe {
-            self.deletes |= retention::deletes(query);
-            if query.commandType == CmdType::CMD_INSERT
-                && let Some(table) = scope.entry(query.resultRelation)
-            {
-                for target in list_nodes(query.targetList).map(|it| &*it.cast::<TargetEntry>()) {
-                    if Origins::of(target.expr.cast(), &scope)
-                        .calls
-                        .iter()
-                        .any(|it| it.1 == Asked::Omitted)
+            if let Some(table) = scope.entry(query.resultRelation) {
+                let actions = list_nodes(query.mergeActionList)
+                    .map(|it| (*it.cast::<pg_sys::MergeAction>()).targetList);
+                let on_conflict = query.onConflict.as_ref().map(|it| it.onConflictSet);
+                for target in actions
+                    .chain(on_conflict)
+                    .chain([query.targetList])
+                    .flat_map(|it| list_nodes(it))
+                {
+                    // By its name, as the planner numbers the targets of an UPDATE anew.
+                    let target = &*target.cast::<TargetEntry>();
+                    if !target.resjunk
+                        && !target.resname.is_null()
+                        && Origins::of(target.expr.cast(), &scope).calls.contains(&Asked::Omitted)
                     {
-                        self.column((table.relid, target.resno), Asked::Omitted);
+                        self.column(
+                            (table.relid, pg_sys::get_attnum(table.relid, target.resname)),
+                            Asked::Omitted,
+                        );
                     }
                 }
             }
@@ -61,7 +65,6 @@ impl Check {
                 self.node(it, &scope)
             });
         }
-        self.deletes = deleted;
     }
 
     /// # Safety
@@ -94,17 +97,13 @@ impl Check {
                         }
                     }
                 }
-                Some(T_OpExpr | T_DistinctExpr) => {
-                    let operation = node.cast::<OpExpr>();
-                    if (*operation).opresulttype == pg_sys::BOOLOID
-                        && self.sides((*operation).args, scope)
-                        && self.deletes
-                    {
-                        retention::mark(operation);
-                    }
+                Some(T_OpExpr | T_DistinctExpr)
+                    if (*node.cast::<OpExpr>()).opresulttype == pg_sys::BOOLOID =>
+                {
+                    self.sides((*node.cast::<OpExpr>()).args, scope);
                 }
                 Some(T_ScalarArrayOpExpr) => {
-                    _ = self.sides((*node.cast::<pg_sys::ScalarArrayOpExpr>()).args, scope)
+                    self.sides((*node.cast::<pg_sys::ScalarArrayOpExpr>()).args, scope)
                 }
                 Some(T_RowCompareExpr) => {
                     let rows = &*node.cast::<pg_sys::RowCompareExpr>();
@@ -120,32 +119,25 @@ impl Check {
 
     /// # Safety
     /// `sides` is a list of expressions in the query of `scope`.
-    unsafe fn sides(&mut self, sides: *mut List, scope: &Scope) -> bool {
+    unsafe fn sides(&mut self, sides: *mut List, scope: &Scope) {
         // SAFETY: as the caller promised.
         unsafe {
-            nth(sides, 1)
-                .zip(nth(sides, 2))
-                .is_some_and(|(left, right)| self.comparison(left, right, scope))
+            if let Some((left, right)) = nth(sides, 1).zip(nth(sides, 2)) {
+                self.comparison(left, right, scope);
+            }
         }
     }
 
-    /// Returns whether it compares a column with a bound.
-    ///
     /// # Safety
     /// Both are expressions in the query of `scope`.
-    unsafe fn comparison(&mut self, left: *mut Node, right: *mut Node, scope: &Scope) -> bool {
+    unsafe fn comparison(&mut self, left: *mut Node, right: *mut Node, scope: &Scope) {
         // SAFETY: as the caller promised.
         let (left, right) = unsafe { (Origins::of(left, scope), Origins::of(right, scope)) };
-        let mut has_bound = false;
         for (one, other) in [(&left, &right), (&right, &left)] {
             for &column in &one.columns {
-                for &(kind, asked) in &other.calls {
-                    self.column(column, asked);
-                    has_bound |= kind == Kind::Bounds;
-                }
+                other.calls.iter().for_each(|&asked| self.column(column, asked));
             }
         }
-        has_bound
     }
 
     fn column(&mut self, column: Column, asked: Asked) {

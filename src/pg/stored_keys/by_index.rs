@@ -153,9 +153,10 @@ impl Walk<'_> {
 
     unsafe fn testing(&self, for_null: u32) -> ScanKeyData {
         // SAFETY: as the caller promised.
+        let sk_attno = unsafe { self.column() };
         ScanKeyData {
             sk_flags: (pg_sys::SK_ISNULL | for_null) as c_int,
-            sk_attno: unsafe { self.column() },
+            sk_attno,
             ..Default::default()
         }
     }
@@ -207,7 +208,7 @@ unsafe fn place_of_key(index: Relation, rows: &Rows) -> Option<usize> {
         let is_plain = |at: usize| columns[at] > 0 && !columns[..at].contains(&columns[at]);
         let fits = entry.indisvalid
             && (0..place).all(is_plain)
-            && *(*index).rd_opfamily.add(place) == Oid::from(pg_sys::INTEGER_BTREE_FAM_OID)
+            && *(*index).rd_opfamily.add(place) == pg_sys::INTEGER_BTREE_FAM_OID
             && *(*index).rd_opcintype.add(place) == pg_sys::INT8OID
             && pg_sys::heap_attisnull(
                 (*index).rd_indextuple,

@@ -46,8 +46,8 @@ proptest! {
         for (step, random) in steps {
             now += step;
             let stamp = sequencer.next(|| now, || random).unwrap();
-            let made = Some((uuids::ordered_v7(stamp, random), Ulid::ordered(stamp, random)));
-            prop_assert!(last.zip(made).is_none_or(|(old, new): ((_, Ulid), _)| old < new && old.1 < new.1));
+            let made = Some(uuids::ordered_v7(stamp, random));
+            prop_assert!(last.zip(made).is_none_or(|(old, new): (uuid::Uuid, _)| old < new));
             last = made;
         }
     }

@@ -35,6 +35,16 @@ proptest! {
     }
 
     #[test]
+    fn a_key_holds_a_time_just_if_it_could_be_issued(layout in any_layout(), key: i64, shift in 0..63) {
+        let key = key >> shift;
+        prop_assert!(layout.issuable_from_ms() - layout.epoch_ms() <= 5 * 3_600_000);
+        prop_assert!(key >= 0 || !layout.holds_time(key));
+        if let Ok(fields) = layout.decode(key) {
+            prop_assert_eq!(layout.holds_time(key), fields.time_ms >= layout.issuable_from_ms());
+        }
+    }
+
+    #[test]
     fn text_and_bytes_round_trip(layout in any_layout()) {
         prop_assert_eq!(layout.to_string().parse(), Ok(layout));
         prop_assert_eq!(format!(" {}\r\n", layout.to_string().to_uppercase()).parse(), Ok(layout));
@@ -106,4 +116,11 @@ fn presets_keep_their_stored_form() {
             "js53 0000012c148d03c12905070000000000",
         ]
     );
+}
+
+#[test]
+fn every_preset_has_times_from_two_to_the_36() {
+    for (name, layout) in PRESETS {
+        assert_eq!(layout.first_timed_id(), 1 << 36, "{name}");
+    }
 }
