@@ -20,11 +20,13 @@
 \ir native/edition.sql
 \ir common.sql
 \ir native/defaults.sql
+\ir native/set_shard.sql
 \ir native/shared_shard.sql
 \ir native/citus/nodes.sql
 \ir native/citus/health.sql
 \ir native/citus/stored_keys.sql
 \ir native/citus/adoption.sql
+\ir native/citus/new_columns.sql
 \ir native/ledger.sql
 \ir native/backfill.sql
 \ir native/latest.sql

@@ -3,7 +3,7 @@
 
 \ir portable/guard.sql
 \ir upgrades/in_flight.sql
-\ir upgrades/portable_0.2.0_start.sql
+\ir upgrades/portable_start.sql
 \ir upgrades/former_routines.sql
 \ir portable/layout.sql
 \ir portable/decoding.sql
@@ -33,5 +33,5 @@
 \ir common/internal_rights.sql
 \ir common/comments.sql
 \ir upgrades/layouts_before_0.4.0.sql
-\ir upgrades/portable_0.2.0_end.sql
+\ir upgrades/portable_end.sql
 \ir upgrades/partitions.sql

@@ -78,3 +78,10 @@ def test_health_waits_for_no_lock_and_shows_a_stranger_no_table(cluster, session
     stranger.fails("42501", """SELECT _snowflake_answer('adopt', '{"keys": [{"tbl": "pg_class", "col": "oid"}]}')""")
     session.run("BEGIN; TRUNCATE t")
     assert "t.id (locked)" in cluster.coordinator.ask("SELECT string_agg(detail, '') FROM snowflake_health()")
+
+
+def test_a_worker_that_connects_and_then_hangs_is_named(cluster, session):
+    session.run(f"{DISTRIBUTED}; SET statement_timeout = '100s'")
+    cluster.workers[1].connect().run("BEGIN; LOCK snowflake_status")
+    status, detail, _ = session.findings()["shard"]
+    assert status == "critical" and name(cluster.workers[1]) in detail and name(cluster.workers[0]) not in detail

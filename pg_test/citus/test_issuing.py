@@ -156,3 +156,35 @@ def test_decoders_and_time_ranges_are_pushed_down_and_give_the_same_rows(session
         query = f"SELECT tenant, {time}, snowflake_decode(id, '{layout}')::text FROM {{}} WHERE {condition}"
         assert sorted(session.rows(query.format("t"))) == sorted(session.rows(query.format("plain"))) != []
         assert "Index Cond" in session.plan(query.format("t"))
+
+
+def test_a_removed_worker_issues_nothing(cluster, session):
+    removed = cluster.workers[1]
+    waiting = removed.connect()
+    waiting.next_id()
+    session.run(f"SELECT citus_remove_node({address(removed)})")
+    # Before 14.1, it stays in its own group.
+    if waiting.value("SELECT groupid FROM pg_dist_local_group") == 0:
+        waiting.fails("55000", "SELECT snowflake_nextval()")
+        removed.restart()
+        assert removed.connect().findings()["shard"][0] == "critical"
+    assert shard(cluster.coordinator) == 0
+
+
+@pytest.mark.parametrize("column", ["bigint DEFAULT snowflake_nextval()", "uuid DEFAULT uuid_v7()"])
+def test_a_new_column_gets_no_values_that_differ_between_copies(session, column):
+    session.run("CREATE TABLE r (n int); SELECT create_reference_table('r'); CREATE TABLE local AS SELECT 1 AS n")
+    session.run("CREATE TABLE d AS SELECT 1 AS n; SELECT create_distributed_table('d', 'n')")
+    session.run(f"ALTER TABLE r ADD early {column}; INSERT INTO r VALUES (1)")
+    assert "each copy" in session.fails("0A000", f"ALTER TABLE r ADD id {column}").message_primary
+    session.run(f"ALTER TABLE d ADD id {column}; ALTER TABLE local ADD id {column}; ALTER TABLE r ALTER n TYPE bigint")
+
+
+def test_lastval_is_right_or_fails_after_the_workers_have_issued(session):
+    session.run(TABLE)
+    session.run("BEGIN")
+    assert session.value(INSERT) == session.value("SELECT snowflake_lastval()")
+    session.run("INSERT INTO t (tenant) SELECT tenant FROM t")
+    assert "RETURNING" in session.fails("55000", "SELECT snowflake_lastval()").message_hint
+    session.run("ROLLBACK; BEGIN")
+    assert session.value(INSERT) == session.value("SELECT snowflake_lastval()")

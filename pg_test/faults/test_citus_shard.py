@@ -5,7 +5,9 @@ import pytest
 CATALOGS = """
     SET allow_system_table_mods = on;
     CREATE TABLE pg_catalog.pg_dist_local_group AS SELECT 0 AS groupid;
-    CREATE TABLE pg_catalog.pg_dist_node (nodeid int, groupid int)"""
+    CREATE TABLE pg_catalog.pg_dist_node (nodeid int, groupid int);
+    CREATE SEQUENCE public.pg_dist_node_nodeid_seq;
+    ALTER SEQUENCE pg_dist_node_nodeid_seq SET SCHEMA pg_catalog"""
 SHARD = "SELECT snowflake_shard(snowflake_nextval())"
 
 
@@ -26,6 +28,10 @@ def test_an_open_session_follows_its_node(server):
     assert "shard_id is not set" in session.fails("55000", SHARD).message_primary
     server.psql(CATALOGS)
     assert "has not joined" in session.fails("55000", SHARD).message_primary
+    # A worker that has been removed looks so. Only a coordinator numbers nodes.
+    change(server, 0, "1, 2")
+    assert "has not joined" in session.fails("55000", SHARD).message_primary
+    server.run("SELECT nextval('pg_dist_node_nodeid_seq')")
     change(server, 0, "1, 2")
     assert session.value(SHARD) == 0 and session.status("shard_source") == "citus"
     session.fails("22023", "SELECT snowflake_backfill(now(), 2)")

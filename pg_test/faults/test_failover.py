@@ -58,6 +58,7 @@ def test_point_in_time_recovery_with_a_slow_clock(new_server, scratch):
     session = recovered.start().connect()
     eventually(lambda: not session.value("SELECT pg_is_in_recovery()"))
     assert session.column("SELECT id FROM t ORDER BY id") == ledger.ids()
+    session.run("SELECT snowflake_set_shard(1)")
     ledger.record(session, INSERT)
     ledger.check()
 

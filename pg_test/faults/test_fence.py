@@ -175,17 +175,6 @@ def test_an_owner_who_keeps_raising_the_fence_holds_up_no_other_database(new_ser
     ledger.check()
 
 
-def test_a_fence_that_moves_the_servers_time_is_logged_and_named(new_server):
-    server = new_server()
-    restored, other = server.new_database("restored"), server.connect()
-    restored.run("SELECT setval('snowflake_fence', (extract(epoch FROM now() + interval '2 days') * 1000)::bigint)")
-    assert "the fence of this database" in restored.findings()["clock"][1] and other.findings() == {}
-    restored.next_id()
-    _, detail, hint = other.findings()["clock"]
-    assert 'database "restored"' in detail and "max_clock_jump" in hint
-    assert server.log().count('the fence of database "restored" moved the time of new IDs ahead by 2.0 days') == 1
-
-
 SLOW_FLUSH = {"fsync": "on", "commit_delay": 100_000, "commit_siblings": 0}
 FENCE_LOCKS = "SELECT pid FROM pg_locks WHERE locktype = 'object' AND objid = 'snowflake_fence'::regclass AND "
 

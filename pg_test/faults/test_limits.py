@@ -21,7 +21,8 @@ def waiting_on(session, pid):
 def test_a_full_tick_borrows_up_to_max_lead_and_then_waits(background, new_server, max_lead, ticks):
     server = new_server(clock=FROZEN, max_lead=max_lead)
     session, watcher, ledger = server.connect(), server.connect(), Ledger("sonyflake")
-    ledger.issue(session, 256 * ticks)
+    (first,) = ledger.issue(session, 1)
+    ledger.issue(session, 256 * ticks - 1 - session.value("SELECT (snowflake_decode($1, 'sonyflake')).sequence", first))
     state = "SELECT lead_ms, sequence_overflows, waits FROM snowflake_status"
     assert watcher.row(state) == (max_lead, ticks - 1, 0)
     blocked = background.submit(ledger.issue, session, 1)

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from harness.system import as_server_user, run
@@ -45,3 +46,19 @@ def test_huge_input_in_a_backend_short_of_memory(new_server, encoding, character
             assert session.value(f"SELECT {call} FROM huge") == admin.value(f"SELECT {call} FROM huge")
         session.close()
     assert "terminated by signal" not in server.log()
+
+
+def test_first_use_after_a_lock_table_has_overflowed(new_server):
+    server = new_server(config={"max_locks_per_transaction": 10})
+    server.restart()
+    session = server.connect()
+    session.fails("53200", "SELECT count(pg_advisory_xact_lock(n)) FROM generate_series(1, 1000000) AS n")
+    if server.installation.major >= 17:
+        assert session.next_id() < server.connect().next_id()
+        return
+    try:
+        session.next_id()
+    except psycopg.errors.OutOfMemory as error:
+        assert "max_locks_per_transaction" in error.diag.message_hint
+    server.restart()
+    assert server.connect().next_id() > 0

@@ -111,6 +111,30 @@ def test_no_alarm_after_a_crash_a_failover_or_a_backfill(pair, new_server):
     assert alarm(standby) is None
 
 
+def test_no_alarm_for_a_subscriber_on_its_publishers_server_after_a_crash(new_server):
+    server = new_server(config={"wal_level": "logical"})
+    publisher, subscriber = server.new_database("publisher"), server.connect()
+    publisher.run(f"{TABLE}; CREATE PUBLICATION feed FOR TABLE t")
+    publisher.run("SELECT pg_create_logical_replication_slot('feed', 'pgoutput')")
+    subscriber.run(TABLE)
+    subscriber.run(f"""CREATE SUBSCRIPTION feed CONNECTION $${server.conninfo("publisher")}$$ PUBLICATION feed
+        WITH (create_slot = off)""")
+    publisher.run(INSERT)
+    eventually(lambda: subscriber.value("SELECT count(*) FROM t"))
+    server.kill_backend(publisher.pid)
+    assert alarm(server) is None
+
+
+def test_no_alarm_on_shard_0_after_a_change_of_layout(new_server):
+    server = new_server(shard_id=0)
+    session = server.connect()
+    session.run("CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval()); SELECT pg_sleep(0.6)")
+    session.run("INSERT INTO t SELECT FROM generate_series(1, 20000)")
+    narrower = """'{"epoch_ms": 1288834974657, "time_bits": 41, "sequence_bits": 8}'"""
+    session.run(f"ALTER TABLE t ALTER id SET DEFAULT snowflake_nextval({narrower})")
+    assert alarm(server) is None
+
+
 def test_it_reads_only_the_newest_keys_and_waits_for_no_lock(new_server):
     server = new_server()
     session = server.connect()

@@ -129,7 +129,7 @@ def test_no_internal_function_moves_the_state_for_a_visitor(supabase):
         visitor.run("BEGIN")
         try:
             visitor.run(f"SELECT {call}")
-            assert owner.rows("SELECT FROM pg_locks WHERE locktype = 'advisory'") == [], call
+            assert owner.rows("SELECT FROM pg_locks WHERE relation = 'snowflake_layouts'::regclass AND mode <> 'AccessShareLock'") == [], call
         except psycopg.Error as error:
             assert error.sqlstate in ("42501", "0A000", "22003", "2200H"), call
         visitor.run("COMMIT")
@@ -138,12 +138,21 @@ def test_no_internal_function_moves_the_state_for_a_visitor(supabase):
     ledger.check()
 
 
-def test_the_hint_of_health_takes_back_what_a_restore_gave_away(supabase):
+def test_setting_the_shard_takes_back_what_a_restore_gave_away(supabase):
     owner, visitor = supabase
-    if owner.value("SELECT has_sequence_privilege('anon', 'snowflake_fence', 'UPDATE')"):
-        owner.follow(owner.findings()["grants"][2])
     assert owner.findings() == {}
     visitor.fails("42501", "SELECT setval('_snowflake_lane_1', 0)")
+    visitor.fails("42501", "DO $$ BEGIN LOCK snowflake_layouts IN SHARE MODE; END $$")
+    visitor.run("SELECT pg_advisory_lock(1259, 'snowflake_fence'::regclass::oid::integer)")
+    owner.run("SET statement_timeout = '20s'")
+    assert owner.next_id() > 0
+
+
+def test_the_hint_of_health_takes_back_a_blanket_grant(supabase):
+    owner, _ = supabase
+    owner.run("GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO anon; GRANT ALL ON ALL TABLES IN SCHEMA public TO anon")
+    owner.follow(owner.findings()["grants"][2])
+    assert owner.findings() == {}
 
 
 def test_what_supabases_linter_looks_for(db):
@@ -160,7 +169,7 @@ def test_what_supabases_linter_looks_for(db):
 
 
 def test_no_search_path_keeps_the_generator_from_being_inlined(db):
-    for call in ["twitter_id(n, n)", "may_open(n, n, n, n)", "draw(n, 1)", "try_lock()", "needs_no_flush(n)"]:
+    for call in ["twitter_id(n, n)", "may_open(n, n, n, n)", "draw(n, 1)", "right_to_lock()", "first_draw(n, n, 12)", "needs_no_flush(n)"]:
         plan = db.plan(f"SELECT _snowflake_{call} FROM generate_series(1::bigint, 2) AS n", "VERBOSE")
         called = set(re.findall(r"_snowflake_(\w+)\(", plan))
         assert called <= {"flush_by_commit", "require"}, call

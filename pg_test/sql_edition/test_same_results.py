@@ -79,5 +79,8 @@ def test_under_one_clock_both_issue_the_same_ids(new_server):
         ours.run("SELECT snowflake_set_shard($1)", shard)
         native.run(f"SET snowflake_id.shard_id = {shard}")
         server.set_clock(f"2030-01-01 00:00:{second * 5:02}")
-        call = f"SELECT snowflake_nextvals(5000, '{layout}')"
-        assert ours.column(call) == native.column(call), layout
+        # Each starts somewhere in the lower half of the first tick.
+        count = 40000 if layout == "mastodon" else 5000
+        one, other = sorted(it.column(f"SELECT snowflake_nextvals({count}, '{layout}')") for it in (ours, native))
+        skipped = one.index(other[0])
+        assert one[skipped:] == other[: count - skipped], layout

@@ -35,7 +35,7 @@ def test_status(new_server):
     session = new_server(shard_id=9).connect()
     assert session.row("TABLE snowflake_status") == (9, "setting", 0, 0, 0, 0, 0, 0, None, None, None)
     last = session.column("SELECT snowflake_nextvals(1000, 'sonyflake')")[-1]
-    assert session.status("ids_issued") == 1000 and session.status("sequence_overflows") in (1, 2, 3)
+    assert session.status("ids_issued") == 1000 and session.status("sequence_overflows") in (1, 2, 3, 4)
     assert session.status("fence_time") > session.value("SELECT snowflake_time($1, 'sonyflake')", last)
     assert session.row("TABLE snowflake_backends") == (session.pid, 1000, 0, last)
 
@@ -111,7 +111,8 @@ def test_health_runs_no_code_of_users_and_survives_bad_defaults(db):
 def test_a_lead_near_its_limit(new_server):
     server = new_server(clock="2030-01-01 00:00:00")
     session = server.connect()
-    session.run("SELECT snowflake_nextvals(256 * 46, 'sonyflake')")
+    # The first tick holds from 129 to 256.
+    session.run("SELECT snowflake_nextvals(256 * 45 + 1, 'sonyflake')")
     assert (session.status("lead_ms"), session.findings()["lead"][0]) == (450, "warning")
     server.set_clock("2030-01-01 00:00:01")
     assert session.findings() == {}
@@ -177,9 +178,13 @@ def test_a_member_of_pg_write_all_data_is_found(new_server):
 
 
 @pytest.mark.parametrize(("node", "differs"), [("37", False), ("0", False), ("5", True)])
-def test_a_pgedge_node_that_is_not_our_shard_is_warned_of(db, node, differs):
-    db.run(f"SET snowflake.node = {node}; CREATE TABLE t (id bigserial PRIMARY KEY); SELECT snowflake_adopt('t', 'id')")
-    assert ("shard_scope" in db.findings()) == any("snowflake.node is 5" in it for it in db.notices) == differs
+def test_a_pgedge_node_that_is_not_our_shard_is_warned_of_and_stops_an_adoption(db, node, differs):
+    db.run(f"SET snowflake.node = {node}; CREATE TABLE t (id bigserial PRIMARY KEY)")
+    assert ("shard_scope" in db.findings()) == differs
+    if differs:
+        assert "snowflake.node is 5" in db.fails("55000", "SELECT snowflake_adopt('t', 'id')").message_primary
+    else:
+        db.run("SELECT snowflake_adopt('t', 'id')")
 
 
 def test_gen_snowflake_counts_as_a_snowflake_default(db):

@@ -50,7 +50,7 @@ def test_those_that_look_for_any_key_refuse_alike(db, table, visitor):
     db.run("BEGIN; LOCK app.t")
     visitor.run("SET lock_timeout = 1")
     assert visitor.value(f"SELECT _snowflake_holds_keys({table}, '1', 0, 9e18::bigint)") is None
-    visitor.fails("22023", f"SELECT _snowflake_require_old(1, 1e18::bigint, 'twitter', {table}, '1')")
+    visitor.fails("22023", f"SELECT _snowflake_require_old(1, 1::bigint << 59, 'twitter', {table}, '1')")
 
 
 @pytest.mark.parametrize("waits", [True, False])

@@ -55,9 +55,9 @@ def test_writers_go_on(old):
     ledger.check()
 
 
-def test_a_statement_that_spans_the_upgrade_goes_on(old, version, edition):
-    # From 0.2.0 the SQL edition waits for transactions that have taken an ID.
-    calls = READERS + ([] if (edition, version) == ("sql", "0.2.0") else ISSUERS)
+def test_a_statement_that_spans_the_upgrade_goes_on(old, edition):
+    # The SQL edition waits for transactions that have taken an ID.
+    calls = READERS + ([] if edition == "sql" else ISSUERS)
     session, failed = old.connect(), {}
     session.run("CREATE TABLE bell ()")
     session.run("BEGIN")
@@ -78,10 +78,10 @@ def test_a_statement_that_spans_the_upgrade_goes_on(old, version, edition):
 
 
 @pytest.mark.parametrize("event", ["ddl_command_start", "ddl_command_end", "sql_drop"])
-def test_an_event_trigger_that_takes_ids_works_or_is_named(old, version, edition, event):
+def test_an_event_trigger_that_takes_ids_works_or_is_named(old, edition, event):
     old.run(AUDIT.format(event))
     old.owner.run("CREATE TABLE first (); DROP TABLE first")
-    if (edition, version) == ("sql", "0.2.0"):
+    if edition == "sql":
         error = old.owner.fails("55000", old.update())
         assert '"My audit"' in error.message_primary
         old.connect().follow(error.message_hint)

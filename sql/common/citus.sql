@@ -25,14 +25,16 @@ BEGIN
 END
 $$;
 
--- Whether this is the coordinator of a cluster. Every node starts out in its group, but knows no nodes.
+-- Whether this is the coordinator of a cluster. Every node starts out in its group, and a removed worker returns to it.
+-- The library gives neither a shard.
 CREATE OR REPLACE FUNCTION our.is_coordinator() RETURNS boolean
     LANGUAGE plpgsql STABLE @inner@ AS $$
 BEGIN
     IF to_regclass('pg_catalog.pg_dist_local_group') IS NULL THEN
         RETURN false;
     END IF;
-    RETURN EXISTS (SELECT FROM pg_dist_local_group, pg_dist_node WHERE pg_dist_local_group.groupid = 0);
+    RETURN EXISTS (SELECT FROM pg_dist_local_group, pg_dist_node WHERE pg_dist_local_group.groupid = 0)
+        AND (SELECT shard_source <> 'citus' OR shard_id IS NOT NULL FROM api.snowflake_status);
 END
 $$;
 

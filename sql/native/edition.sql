@@ -11,7 +11,7 @@ CREATE OR REPLACE FUNCTION our.admin() RETURNS text LANGUAGE sql IMMUTABLE RETUR
 
 -- What sets the shard.
 CREATE OR REPLACE FUNCTION our.shard_source() RETURNS text LANGUAGE sql IMMUTABLE
-    RETURN 'snowflake_id.shard_id, shard_map or lease_pool';
+    RETURN 'snowflake_set_shard(), snowflake_id.shard_map or lease_pool';
 
 -- How far ahead of the clock IDs may be made to start.
 CREATE OR REPLACE FUNCTION our.max_clock_jump() RETURNS interval LANGUAGE sql STABLE

@@ -49,7 +49,7 @@ REVOKE ALL ON FUNCTION api.snowflake_advance(bigint, api.snowflake_layout) FROM 
 
 CREATE OR REPLACE FUNCTION api.snowflake_accept_clock() RETURNS void
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_accept_clock_wrapper';
-COMMENT ON FUNCTION api.snowflake_accept_clock() IS 'accepts a forward jump of the clock';
+COMMENT ON FUNCTION api.snowflake_accept_clock() IS 'accepts a forward jump of the clock, or of this database''s fence';
 REVOKE ALL ON FUNCTION api.snowflake_accept_clock() FROM PUBLIC;
 
 CREATE OR REPLACE FUNCTION api.snowflake_reset_clock() RETURNS void

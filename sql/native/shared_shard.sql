@@ -10,8 +10,10 @@ CREATE OR REPLACE FUNCTION our.keys_from_elsewhere(
 CREATE OR REPLACE FUNCTION our.shared_shard_check(OUT status text, OUT detail text, OUT hint text)
     LANGUAGE plpgsql VOLATILE @inner@ AS $$
 DECLARE
-    -- Before the last reload, the shard may have been another server's by right.
-    since CONSTANT timestamptz := greatest(pg_conf_load_time(), clock_timestamp() - interval '1 hour');
+    -- Before the last reload, the shard may have been another server's by right. Before the last crash, which resets
+    -- the statistics, it was an earlier run's, whose IDs ran up to half a second ahead.
+    since CONSTANT timestamptz := greatest(pg_conf_load_time(), pg_stat_get_bgwriter_stat_reset_time() + interval '500 ms',
+        clock_timestamp() - interval '1 hour');
     is_subscriber CONSTANT boolean := EXISTS (SELECT FROM pg_subscription_rel);
     arrived text;
     unread text;
@@ -38,7 +40,7 @@ BEGIN
     detail := concat_ws(' ', coalesce(arrived, 'No key that was read came from another server in this one''s shards.'), unread);
     IF arrived IS NOT NULL THEN
         status := 'critical';
-        hint := 'Give this server a shard that no other has: change snowflake_id.shard_id or its entry in snowflake_id.shard_map, '
+        hint := 'Give this server a shard that no other has: call snowflake_set_shard() or change its entry in snowflake_id.shard_map, '
             'or take the shard off snowflake_id.logical_shards, and reload. If the other server has stopped for good, as in a '
             'switch-over, call snowflake_catch_up() instead. Rows of that shard which were made since the copy may clash. '
             'To compare them, on each server and for each table run: ' || query;

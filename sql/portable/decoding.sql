@@ -71,10 +71,11 @@ BEGIN
             SELECT name, name::api.snowflake_layout AS layout, info.*
             FROM unnest(our.preset_names()) AS name,
                 api.snowflake_layout_info(name::api.snowflake_layout) AS info;
+        -- A comment takes the generator's lock: see fence.sql.
+        COMMENT ON VIEW api.snowflake_layouts IS 'the named layouts, with their capacity and end';
     END IF;
 END
 $$;
-COMMENT ON VIEW api.snowflake_layouts IS 'the named layouts, with their capacity and end';
 
 -- Raises an error from within an expression.
 CREATE OR REPLACE FUNCTION our.refuse(code text, message text, hint text) RETURNS bigint

@@ -1,26 +1,39 @@
 -- The fence, and what else changes only under the generator's lock. A cancel may come between any two
 -- writes, and undoes none: each order here leaves a state that is safe.
 
--- The second key of the generator's lock. Only the owner gets it: a host's default privileges may let any role
+-- Fails unless the caller is the owner, and otherwise gives any number. A host's default privileges may let any role
 -- write to the sequences, but do not let it pass that right on.
 -- Reading a sequence locks it until the transaction ends. That comes first: a holder who then queued behind an
 -- ALTER SEQUENCE would block the very callers that the ALTER waits for.
-CREATE OR REPLACE FUNCTION our.lock_key() RETURNS integer LANGUAGE sql VOLATILE
+CREATE OR REPLACE FUNCTION our.right_to_lock() RETURNS integer LANGUAGE sql VOLATILE
     RETURN CASE WHEN CASE WHEN has_sequence_privilege('our.own_fence'::regclass, 'UPDATE WITH GRANT OPTION')
         THEN num_nulls(pg_sequence_last_value('api.snowflake_fence'), pg_sequence_last_value('our.own_fence'),
             pg_sequence_last_value('our.fence_lsn')) >= 0
         ELSE our.require(false, '42501'::text, 'this function is internal to snowflake_id'::text,
             'Call the functions that the manual lists.'::text) IS NULL
-    END THEN 'api.snowflake_fence'::regclass::oid::integer END;
+    END THEN 1 END;
 
 -- Takes the generator's lock. Every function that writes the state starts with this, and so checks its caller.
 -- The first to take it does so in a block that it rolls back, which frees it at once, and on every error too.
-CREATE OR REPLACE FUNCTION our.lock() RETURNS void LANGUAGE sql VOLATILE
-    RETURN pg_advisory_xact_lock('pg_class'::regclass::oid::integer, our.lock_key());
+-- It is a lock on a view that has no table, in a mode that stops no reader, and that takes the right to change the view.
+CREATE OR REPLACE FUNCTION our.lock() RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM our.right_to_lock();
+    LOCK api.snowflake_layouts IN SHARE UPDATE EXCLUSIVE MODE;
+END
+$$;
 
 -- Takes the generator's lock if it is free.
-CREATE OR REPLACE FUNCTION our.try_lock() RETURNS boolean LANGUAGE sql VOLATILE
-    RETURN pg_try_advisory_xact_lock('pg_class'::regclass::oid::integer, our.lock_key());
+CREATE OR REPLACE FUNCTION our.try_lock() RETURNS boolean LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF our.right_to_lock() = 1 THEN
+        LOCK api.snowflake_layouts IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
+    END IF;
+    RETURN true;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
+END
+$$;
 
 -- Moves the fence, and notes it as ours.
 CREATE OR REPLACE FUNCTION our.raise_fence(at_least_ms bigint) RETURNS void
@@ -75,7 +88,7 @@ DECLARE
     seal CONSTANT bigint := tick << 2;
 BEGIN
     PERFORM our.lock();
-    PERFORM setval(our.lane(tick_ms), our.origin(seal) + our.remainder() + (our.stride() << 21));
+    PERFORM setval(our.lane(tick_ms), our.origin_in(our.present_stamp(), seal) + our.remainder() + (our.stride() << 21));
     PERFORM setval(our.seal(tick_ms), seal);
 END
 $$;

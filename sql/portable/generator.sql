@@ -16,7 +16,7 @@
 
 -- The next draw from a lane.
 CREATE OR REPLACE FUNCTION our.draw(seal bigint, tick_ms integer) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN our.distance(seal, nextval(our.lane(tick_ms)));
+    RETURN our.distance_in(our.run_stamp(), seal, nextval(our.lane(tick_ms)));
 
 -- Whether a draw is in step, fits the layout, and is no older than the call.
 CREATE OR REPLACE FUNCTION our.counts(seal bigint, drawn bigint, started_ms bigint, spec our.spec)
@@ -92,7 +92,8 @@ CREATE OR REPLACE FUNCTION our.is_early(seal bigint) RETURNS boolean LANGUAGE sq
 CREATE OR REPLACE FUNCTION our.is_still_crowded(seal bigint, drawn bigint, now_ms bigint, spec our.spec)
     RETURNS boolean LANGUAGE sql IMMUTABLE
     RETURN our.is_early(seal) AND now_ms < (our.tick_of(seal) + 1) * (spec).tick_ms + our.head_start_ms()
-        AND drawn / our.stride() >= 2 * our.head_start_ms();
+        AND (drawn - our.first_draw(drawn, our.tick_of(seal), (spec).sequence_bits)) / our.stride()
+            NOT BETWEEN 0 AND 2 * our.head_start_ms() - 1;
 
 -- Puts the state right, or says why not. It counts its calls, so that a tool that never stops cannot hold a caller for ever.
 CREATE OR REPLACE FUNCTION our.repair(repairs integer) RETURNS integer
@@ -112,6 +113,7 @@ $$;
 CREATE OR REPLACE FUNCTION our.next_locked(spec our.spec, started_ms bigint) RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 DECLARE
+    stamp bigint := our.run_stamp();
     seal bigint;
     drawn bigint;
     fence bigint;
@@ -132,13 +134,14 @@ BEGIN
             wait_ms := 0;
             LOOP
                 seal := pg_sequence_last_value(our.seal(spec.tick_ms));
-                drawn := our.draw(seal, spec.tick_ms);
+                drawn := our.distance_in(stamp, seal, nextval(our.lane(spec.tick_ms)));
                 IF our.counts(seal, drawn, started_ms, spec) THEN
                     RAISE SQLSTATE 'SF000';
                 END IF;
                 fence := our.fence();
                 EXIT WHEN our.is_intact(drawn) AND our.is_own_fence(fence) AND our.shard() IS NOT NULL;
                 repairs := our.repair(repairs);
+                stamp := our.present_stamp();
             END LOOP;
 
             now_ms := our.now();
@@ -156,11 +159,12 @@ BEGIN
                 PERFORM setval('our.own_fence', our.note(fence, true));
             END IF;
 
+            -- A tick that follows a full one starts at 0, so that the sustained rate is the layout's.
+            drawn := CASE WHEN tick = our.tick_of(seal) + 1 AND drawn >= our.stride() << spec.sequence_bits
+                THEN drawn % our.stride() ELSE our.first_draw(drawn, tick, spec.sequence_bits) END;
             seal := (tick << 2) | (is_crowded::integer << 1) | (our.is_settled(fence) IS NOT TRUE)::integer;
-            -- The first draw of a tick is no stride, and the shard.
-            drawn := drawn % our.stride();
             -- An assignment is much faster than PERFORM.
-            seal := CASE WHEN setval(our.lane(spec.tick_ms), our.origin(seal) + drawn) IS NOT NULL
+            seal := CASE WHEN setval(our.lane(spec.tick_ms), our.origin_in(stamp, seal) + drawn) IS NOT NULL
                 THEN setval(our.seal(spec.tick_ms), seal) END;
             RAISE SQLSTATE 'SF000';
         EXCEPTION WHEN SQLSTATE 'SF000' THEN

@@ -15,11 +15,19 @@ $$;
 
 -- 64 bits that are new in each copy, at each start of the server, and after each crash.
 -- The postmaster outlives the crash of a backend, but the statistics start anew: this is pg_stat_bgwriter.stats_reset.
-CREATE OR REPLACE FUNCTION our.run_stamp()
-    RETURNS bigint LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION our.present_stamp()
+    RETURNS bigint LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN hashtextextended(concat_ws('/', extract(epoch FROM pg_postmaster_start_time()),
         extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())), our.home());
+END
+$$;
+
+-- The same, as a plan holds it. So whatever repairs the state goes by the other.
+CREATE OR REPLACE FUNCTION our.run_stamp()
+    RETURNS bigint LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN our.present_stamp();
 END
 $$;
 
@@ -32,7 +40,7 @@ BEGIN
     PERFORM pg_stat_clear_snapshot();
     DISCARD PLANS;
 EXCEPTION WHEN insufficient_privilege THEN
-    -- The refresh of a materialized view forbids it. An old stamp only makes us distrust the lanes.
+    -- The refresh of a materialized view forbids it, and so does a subscription. With an old stamp, each call takes the lock.
     RETURN;
 END
 $$;
@@ -69,10 +77,13 @@ $$;
 CREATE OR REPLACE FUNCTION our.given_shard() RETURNS bigint LANGUAGE sql STABLE
     RETURN our.stored_shard();
 
--- Stores a value of our.given_shard(), which only its owner can do.
+-- Stores a value of our.given_shard(), which only its owner can do. An event trigger may take an ID after any of these
+-- statements, so until the birthmark is new, the value is one that needs none.
 CREATE OR REPLACE FUNCTION our.store_shard(stored bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 BEGIN
+    EXECUTE format('ALTER FUNCTION %s() SET application_name = %L', 'our.stored_shard',
+        format('stored shard %s with birthmark 0', stored & 4294967295 | 2147483648));
     ALTER DOMAIN our.birthmark DROP CONSTRAINT IF EXISTS snowflake_birthmark;
     ALTER DOMAIN our.birthmark ADD CONSTRAINT snowflake_birthmark CHECK (true);
     EXECUTE (

@@ -32,20 +32,21 @@ BEGIN
         RETURN id;
     END IF;
     BEGIN
-        IF our.try_lock() THEN
-            seal := pg_catalog.pg_sequence_last_value(our.seal(1));
-            drawn := our.draw(seal, 1);
-            now_ms := our.now();
-            fence := our.fence();
-            IF our.may_open(now_ms, seal, drawn, fence) THEN
-                seal := pg_catalog.int8shl(now_ms, 2);
-                drawn := pg_catalog.int8mod(drawn, our.stride());
-                seal := CASE WHEN pg_catalog.setval(our.lane(1), pg_catalog.int8pl(our.origin(seal), drawn)) IS NOT NULL
-                    THEN pg_catalog.setval(our.seal(1), seal) END;
-            END IF;
+        -- As our.try_lock() does, but with no block of its own.
+        fence := our.right_to_lock();
+        LOCK api.snowflake_layouts IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
+        seal := pg_catalog.pg_sequence_last_value(our.seal(1));
+        drawn := our.draw(seal, 1);
+        now_ms := our.now();
+        fence := our.fence();
+        IF our.may_open(now_ms, seal, drawn, fence) THEN
+            seal := pg_catalog.int8shl(now_ms, 2);
+            drawn := our.first_draw(drawn, now_ms, 12);
+            seal := CASE WHEN pg_catalog.setval(our.lane(1), pg_catalog.int8pl(our.origin(seal), drawn)) IS NOT NULL
+                THEN pg_catalog.setval(our.seal(1), seal) END;
         END IF;
         RAISE SQLSTATE 'SF000';
-    EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    EXCEPTION WHEN SQLSTATE 'SF000' OR lock_not_available THEN
         NULL;
     END;
     RETURN coalesce(our.twitter_id(seal, drawn), our.next_locked(our.preset('twitter'::pg_catalog.text), our.now()));

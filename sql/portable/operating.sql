@@ -13,8 +13,29 @@ CREATE OR REPLACE FUNCTION our.require_admin(call name) RETURNS void
     GROUP BY caller;
 $$;
 
+-- Catches up with the keys that can be read at once: rows may have come without their fence.
+CREATE OR REPLACE FUNCTION our.pass_stored_keys() RETURNS void
+    LANGUAGE plpgsql VOLATILE @inner@ AS $$
+DECLARE
+    floor_ms bigint;
+    unread text;
+BEGIN
+    SELECT max(our.ms_of(highest, spec) + spec.tick_ms)
+            FILTER (WHERE is_ahead AND highest < api.snowflake_min_id(now() + our.max_clock_jump(), layout)),
+        our.listing('could not catch up with'::text, array_agg(format('%s (%s)', place, passed_over)) FILTER (WHERE passed_over IS NOT NULL))
+    INTO floor_ms, unread FROM our.stored_keys(false), our.spec_of(layout) AS spec;
+    IF unread IS NOT NULL THEN
+        RAISE WARNING USING MESSAGE = unread, HINT = 'If their rows came from another server in this shard, call snowflake_catch_up().';
+    END IF;
+    PERFORM our.raise_floor(floor_ms, our.now());
+    RAISE SQLSTATE 'SF000';
+EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    RETURN;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION api.snowflake_set_shard(shard_id integer, keep_in_copies boolean) RETURNS void
-    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER @entry@ AS $$
 DECLARE
     stored bigint;
     fence bigint;
@@ -33,9 +54,17 @@ BEGIN
         -- Held to the end of the transaction: sessions that differ in their shard would take each other for a tool.
         PERFORM our.lock();
         fence := our.safe_fence();
-        PERFORM our.store_shard(stored);
-        PERFORM our.start_anew(fence);
+        BEGIN
+            PERFORM our.store_shard(stored);
+        EXCEPTION WHEN object_not_in_prerequisite_state THEN
+            RAISE object_not_in_prerequisite_state USING MESSAGE = 'an event trigger failed before the shard was set: ' || SQLERRM,
+                HINT = 'Disable the triggers on ddl_command_start until this call has ended.';
+        END;
+        -- An event trigger may have taken IDs meanwhile.
+        PERFORM our.start_anew(greatest(fence, our.fence()));
     END IF;
+    PERFORM our.take_back_rights();
+    PERFORM our.pass_stored_keys();
 END
 $$;
 COMMENT ON FUNCTION api.snowflake_set_shard(integer, boolean)

@@ -1,5 +1,26 @@
 -- Who may do what. A later run leaves alone what the owner has granted since.
--- A restore may undo all this, so the functions check their caller too: see our.require_admin() and our.lock_key().
+-- A restore may undo all this, so the functions check their caller too: see our.require_admin() and our.right_to_lock().
+
+-- Some hosts set default privileges that would let every role move the fence, or take the generator's lock. A backup's
+-- role keeps its SELECT.
+CREATE OR REPLACE FUNCTION our.take_back_rights() RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statement text;
+BEGIN
+    PERFORM our.require(pg_has_role(relowner, 'USAGE'), '42501'::text, 'this function is internal to snowflake_id'::text,
+        'Call the functions that the manual lists.'::text) FROM pg_class WHERE oid = 'api.snowflake_fence'::regclass;
+    FOR statement IN
+        SELECT format('REVOKE %s ON %s FROM %s CASCADE', string_agg(DISTINCT privilege_type, ', '), oid::regclass,
+            coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
+        FROM pg_class, aclexplode(relacl)
+        WHERE oid IN (SELECT sequence FROM our.sequences() UNION ALL SELECT 'api.snowflake_layouts')
+            AND grantee <> relowner AND grantor = relowner AND privilege_type <> 'SELECT'
+        GROUP BY oid, grantee
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END
+$$;
 
 DO $$
 DECLARE
@@ -9,12 +30,9 @@ DECLARE
             AND ('@former@' = '' OR '@former@' = '0.2.0' AND (proname, pronargs) = ('snowflake_set_shard', 2)));
     statement text;
 BEGIN
-    -- Some hosts set default privileges that would let every role move the fence. A backup's role keeps its SELECT.
+    PERFORM our.take_back_rights() WHERE '@former@' <> '@version@';
     FOR statement IN
         WITH guarded (rights, owner, acl) AS (
-            SELECT 'USAGE, UPDATE ON SEQUENCE ' || sequence, relowner, relacl
-            FROM our.sequences() JOIN pg_class c ON c.oid = sequence WHERE '@former@' = ''
-            UNION ALL
             SELECT 'ALL ON FUNCTION ' || oid::regprocedure, proowner, coalesce(proacl, acldefault('f', proowner))
             FROM pg_proc WHERE oid = ANY (new_calls)
         )

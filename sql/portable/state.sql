@@ -93,14 +93,22 @@ CREATE OR REPLACE FUNCTION our.is_settled(fence bigint) RETURNS boolean LANGUAGE
 CREATE OR REPLACE FUNCTION our.tick_of(seal bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
     RETURN seal >> 2;
 
--- Where a lane starts under a seal, in this run. It is far below zero, as lastval() may show a lane,
+-- Where a lane starts under a seal, in the run with this stamp. It is far below zero, as lastval() may show a lane,
 -- and nobody should take that for a key.
+CREATE OR REPLACE FUNCTION our.origin_in(stamp bigint, seal bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
+    RETURN (hashint8extended(seal, stamp) >> 3) - (1::bigint << 62);
+
+-- The same, in this run.
 CREATE OR REPLACE FUNCTION our.origin(seal bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
-    RETURN (hashint8extended(seal, our.run_stamp()) >> 3) - (1::bigint << 62);
+    RETURN our.origin_in(our.run_stamp(), seal);
 
 -- The draw that a lane's value stands for: its distance from the origin. No value overflows this.
-CREATE OR REPLACE FUNCTION our.distance(seal bigint, value bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
-    RETURN least(value, 0::bigint) - our.origin(seal);
+CREATE OR REPLACE FUNCTION our.distance_in(stamp bigint, seal bigint, value bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
+    RETURN least(value, 0::bigint) - our.origin_in(stamp, seal);
+
+-- The first draw of a tick: the shard, and a counter in the tick's lower half. Two runs keep a fixed distance in all ticks.
+CREATE OR REPLACE FUNCTION our.first_draw(drawn bigint, tick bigint, bits integer) RETURNS bigint LANGUAGE sql IMMUTABLE
+    RETURN drawn % our.stride() + ((hashint8(tick) + (our.run_stamp() >> 1)) & (((1::bigint << bits) - 1) >> 1)) * our.stride();
 
 -- Whether a draw is a whole number of strides, of at most that many bits, from where we started the lane.
 CREATE OR REPLACE FUNCTION our.is_in_step(drawn bigint, bits integer) RETURNS boolean LANGUAGE sql STABLE
@@ -120,7 +128,7 @@ BEGIN
     FOREACH tick_ms IN ARRAY our.ticks() LOOP
         IF NOT pg_is_in_recovery() THEN
             seal := pg_sequence_last_value(our.seal(tick_ms));
-            drawn := our.distance(seal, pg_sequence_last_value(our.lane(tick_ms)));
+            drawn := our.distance_in(our.present_stamp(), seal, pg_sequence_last_value(our.lane(tick_ms)));
         END IF;
         tick := CASE WHEN our.is_intact(drawn) THEN our.tick_of(seal) END;
         counter := CASE WHEN tick IS NOT NULL THEN drawn / our.stride() END;

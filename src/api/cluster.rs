@@ -1,9 +1,9 @@
 //! What a Citus node needs from the library to answer its coordinator.
 
 use crate::pg::session::with_generator;
-use crate::pg::stored_keys::Search;
+use crate::pg::stored_keys::{Effort, Search};
 use crate::pg::types::{SqlLayout, Timestamp};
-use crate::pg::{OrRaise, fence, settings};
+use crate::pg::{OrRaise, fence, server, settings};
 use pgrx::iter::TableIterator;
 use pgrx::pg_sys::Oid;
 use pgrx::{name, pg_extern};
@@ -38,7 +38,8 @@ fn snowflake_highest_keys(
         range: layout.first_id_at(since.unix_ms())..=layout.max_id(),
         is_wanted: note_and_go_on,
         limit: usize::MAX,
-        is_thorough,
+        effort: Effort::thorough_if(is_thorough),
+        not_before: None,
     };
     let mut rows = Vec::new();
     search.run(table, column, |_, outcome| rows.extend(outcome.err().map(|it| (None, Some(it)))));
@@ -54,4 +55,9 @@ fn snowflake_is_ahead(key: i64, layout: SqlLayout) -> Option<bool> {
         let is_ahead = || fence::peek(|it| generator.has_yet_to_pass(key, layout, it));
         generator.owns_shard()(layout.shard_bits_of(key)).then(|| is_ahead().flatten().or_raise())
     })
+}
+
+#[pg_extern(sql = false)]
+fn snowflake_limit_statement(milliseconds: Option<i32>) {
+    server::limit_statement(milliseconds);
 }

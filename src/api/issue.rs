@@ -1,7 +1,7 @@
 //! Issuing snowflakes.
 
 use crate::pg::types::SqlLayout;
-use crate::pg::{BackendLocal, OrRaise, raise, server, session};
+use crate::pg::{BackendLocal, OrRaise, citus_lastval, raise, server, session};
 use pgrx::iter::SetOfIterator;
 use pgrx::pg_extern;
 use snowflake_id_core::Error;
@@ -51,5 +51,8 @@ fn snowflake_nextvals(count: i32, layout: SqlLayout) -> SetOfIterator<'static, i
 fn snowflake_lastval() -> i64 {
     let last_id = session::with_generator(|generator| generator.slot.last_id());
     let is_recent = ISSUED_IN.get() == server::local_transaction();
-    last_id.filter(|_| is_recent).ok_or(Error::NoLastValue).or_raise()
+    match last_id.filter(|_| is_recent) {
+        Some(id) if citus_lastval::is_overtaken(id) => raise(Error::LastValueElsewhere),
+        id => id.ok_or(Error::NoLastValue).or_raise(),
+    }
 }

@@ -1,21 +1,22 @@
 //! Monitoring, and the repairs of the clock.
 
 use crate::pg::session::with_generator;
+use crate::pg::set_shard::set_shard;
 use crate::pg::types::{Row, SqlLayout, Timestamp};
 use crate::pg::{self, OrRaise, fence, server};
 use pgrx::iter::TableIterator;
 use pgrx::{name, pg_extern};
 use snowflake_id_core::generator::{Counts, Host};
-use snowflake_id_core::health;
 use snowflake_id_core::settings::ShardSource;
+use snowflake_id_core::{Error, health};
 
 type Limit = Option<Timestamp>;
 type Status = (Option<i32>, &'static str, i64, i64, i64, i64, i64, i64, Limit, Limit, Option<i64>);
 
 #[pg_extern(sql = false)]
 fn snowflake_status() -> Row<Status> {
-    let fence_ms = fence::peek(|it| it.read()).or_raise();
-    let status = with_generator(|generator| generator.status(fence_ms));
+    let (fence_ms, status) =
+        with_generator(|generator| fence::peek(|it| (it.read(), generator.status(it)))).or_raise();
     if status.shard_source == ShardSource::Lease {
         server::Server.start_lease_worker();
     }
@@ -64,7 +65,7 @@ fn snowflake_server_checks() -> TableIterator<
             true => generator.check_settings().err().map(Err),
             false => Some(generator.check_shard()),
         };
-        let mut status = generator.status(fence::peek(|it| it.read())?);
+        let mut status = fence::peek(|it| generator.status(it))?;
         status.fence_error = fence::check().err().or(status.fence_error);
         Ok(health::checks(&status, generator.settings, shard_check))
     });
@@ -80,6 +81,15 @@ fn snowflake_advance(id: i64, layout: SqlLayout) {
 #[pg_extern(sql = false)]
 fn snowflake_accept_clock() {
     pg::segment().shared.accept_clock(&server::Server);
+    with_generator(|generator| _ = fence::peek(|it| generator.accept_fence(it)));
+}
+
+#[pg_extern(sql = false)]
+fn snowflake_set_shard(shard: Option<i32>, keep_in_copies: Option<bool>) {
+    shard
+        .ok_or(Error::NullArgument("shard_id"))
+        .and_then(|it| set_shard(it, keep_in_copies))
+        .or_raise();
 }
 
 #[pg_extern(sql = false)]

@@ -1,7 +1,7 @@
 //! What the checks `stored_keys` and `shared_shard`, and `snowflake_catch_up()` need from the library.
 
 use crate::pg::session::with_generator;
-use crate::pg::stored_keys::{self, Search};
+use crate::pg::stored_keys::{self, Effort, Search};
 use crate::pg::types::{SqlLayout, Timestamp};
 use crate::pg::{OrRaise, fence};
 use pgrx::iter::TableIterator;
@@ -35,7 +35,8 @@ fn snowflake_recent_keys(
             range: layout.first_id_at(since.unix_ms())..=layout.max_id(),
             is_wanted: |key| owns_shard(layout.shard_bits_of(key)),
             limit: usize::MAX,
-            is_thorough,
+            effort: Effort::thorough_if(is_thorough),
+            not_before: None,
         };
         search.run(table, column, |relation, outcome| match outcome {
             Ok(None) => {}
@@ -75,7 +76,9 @@ fn snowflake_keys_from_elsewhere(
             range: layout.first_id_at(from_ms)..=layout.max_id(),
             is_wanted: generator.issued_elsewhere(layout, from_ms, is_replicated),
             limit: KEYS_READ,
-            is_thorough: false,
+            effort: Effort::Quick,
+            // Earlier keys may have another layout.
+            not_before: stored_keys::writer_of_default((table, column)),
         };
         search.run(table, column, |relation, outcome| match outcome {
             Ok(None) => {}

@@ -10,12 +10,16 @@ pub struct CitusNode {
     pub group: Option<u32>,
     /// Of all the nodes that it knows; None if it knows none.
     pub highest_group: Option<u32>,
+    /// Whether it has ever numbered a node, as only the coordinator does.
+    pub has_added_nodes: bool,
 }
 
 impl CitusNode {
-    /// Every node starts out in group 0. Only the coordinator stays there and learns of any node.
+    /// Every node starts out in group 0. So does a worker that has been removed, which still knows the other nodes.
     fn joined_group(self) -> Result<u32> {
-        self.group.filter(|&it| it > 0 || self.highest_group.is_some()).ok_or(Error::NotInCluster)
+        self.group
+            .filter(|&it| it > 0 || self.highest_group.is_some() && self.has_added_nodes)
+            .ok_or(Error::NotInCluster)
     }
 
     pub fn is_worker(self) -> bool {

@@ -24,6 +24,10 @@ pub enum SqlState {
     LimitExceeded,
     /// 25006
     ReadOnly,
+    /// 42501
+    NotAllowed,
+    /// 53200
+    OutOfMemory,
     /// 55000
     NotReady,
 }
@@ -81,6 +85,20 @@ pub enum Error {
 
     #[error("snowflake_id.shard_id is not set")]
     ShardUnset,
+    #[error("this server is a copy, and its shard {shard} may still be in use elsewhere")]
+    Copy { shard: i64, otherwise: &'static str },
+    #[error("{0} is not a shard")]
+    NoShard(i32),
+    #[error("cannot set shard {shard}: this server's shard comes from {given_by}")]
+    ShardFromElsewhere { shard: u32, given_by: &'static str, cure: &'static str },
+    #[error("permission denied to set the shard")]
+    MayNotSetShard,
+    #[error("the fence of this database was set to {0}, far ahead of the other databases")]
+    FenceUnconfirmed(Utc),
+    #[error("there is no spare shared memory left for snowflake_id")]
+    NoSharedMemory,
+    #[error("the last ID of this transaction may have been issued on another node")]
+    LastValueElsewhere,
     #[error("invalid snowflake_id.shard_map. {0}")]
     BadMap(String),
     #[error("this server is not in snowflake_id.shard_map")]
@@ -167,6 +185,12 @@ impl Error {
             | TimelessKeys => SqlState::InvalidParameter,
             Exhausted { .. } => SqlState::LimitExceeded,
             ReadOnly(_) => SqlState::ReadOnly,
+            NoShard(_) => SqlState::InvalidParameter,
+            MayNotSetShard => SqlState::NotAllowed,
+            NoSharedMemory => SqlState::OutOfMemory,
+            Copy { .. } | ShardFromElsewhere { .. } | FenceUnconfirmed(_) | LastValueElsewhere => {
+                SqlState::NotReady
+            }
             ShardUnset | ForeignShard(_) | ShardNotLeased { .. } | NoLease(_) | NoFleet(_) => {
                 SqlState::NotReady
             }
@@ -252,6 +276,19 @@ impl Error {
             OutdatedSql => "In a new session, run: ALTER EXTENSION snowflake_id UPDATE;".into(),
 
             ShardUnset => set_shard_hint("a number that no other server uses", 1),
+            Copy { shard, otherwise } => format!(
+                "If its origin may still take writes, {otherwise}. If that is gone for good, as a superuser run: \
+                 SELECT snowflake_set_shard({shard});"
+            ),
+            NoShard(_) => "Give a number from 0 up that no other server uses. The default layout has room for 0 to 1023.".into(),
+            ShardFromElsewhere { cure, .. } => (*cure).into(),
+            MayNotSetShard => "Call it as a superuser, or as a role that has ALTER SYSTEM on the parameter snowflake_id.shard_id.".into(),
+            FenceUnconfirmed(_) => "To follow it would move the time of every database's IDs. If it is a mistake, call \
+                snowflake_reset_clock(). If it came with a restore from a server with that time, as a superuser in this \
+                database run: SELECT snowflake_accept_clock();"
+                .into(),
+            NoSharedMemory => "A table of locks has overflowed into it. Raise max_locks_per_transaction, and restart the server.".into(),
+            LastValueElsewhere => "Use INSERT ... RETURNING.".into(),
             BadMap(_) => "Give each server one entry, with a shard of its own, as in 'db1=1, \
                 db2=2, db2:5433=3'. Then run: SELECT pg_reload_conf();"
                 .into(),
@@ -340,12 +377,10 @@ impl Error {
     }
 }
 
-/// LOAD is there because PostgreSQL 15 and 16 know the setting only once the library is loaded.
 /// Operators such as CloudNativePG turn ALTER SYSTEM off.
 fn set_shard_hint(choice: &str, example: i64) -> String {
     format!(
         "Choose {choice}. Set snowflake_id.shard_id to it in postgresql.conf or your operator's \
-         manifest, or as a superuser run: LOAD 'snowflake_id'; \
-         ALTER SYSTEM SET snowflake_id.shard_id = {example}; SELECT pg_reload_conf();"
+         manifest, or as a superuser run: SELECT snowflake_set_shard({example});"
     )
 }

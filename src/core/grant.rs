@@ -134,6 +134,12 @@ impl Board {
         self.run_token[1].store(token as u64, SeqCst);
     }
 
+    /// A random number that lasts for the run.
+    #[inline]
+    pub(crate) fn run_number(&self) -> u64 {
+        self.run_token[1].load(SeqCst)
+    }
+
     pub(crate) fn run_token(&self) -> String {
         self.run_token.iter().map(|half| format!("{:016x}", half.load(SeqCst))).collect()
     }

@@ -50,6 +50,10 @@ fn shard(status: &Status, settings: &Settings, check: Option<&Result<()>>) -> Ch
             the host's port, as in 'db1:5432=1', which no cluster_name fits.";
         return warning("shard", detail, hint);
     }
+    if let Some(shard) = settings.inherited.iter().next() {
+        let own = settings.shard_id.filter(|&it| settings.inherited.contains(it.into()));
+        return critical("shard", &settings.copy_error(own.unwrap_or(shard).into()));
+    }
     match (check, status.shard) {
         (Some(Err(Error::ShardUnset)), _) if !settings.logical_shards.is_empty() => {
             let detail = "snowflake_id.shard_id is not set: only logical shards can be issued";
@@ -78,10 +82,6 @@ fn clock(status: &Status, settings: &Settings) -> Check {
         let mut detail = format!("the clock is {behind} behind the time of new IDs");
         if let Some(database) = &status.moved_ahead_by {
             detail += &format!(", which the fence of {database} moved ahead");
-            let hint = format!(
-                "If owners of databases are not trusted, lower snowflake_id.max_clock_jump. {hint}"
-            );
-            return warning("clock", detail, &hint);
         }
         warning("clock", detail, hint)
     } else {

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 pub mod citus;
+pub mod copies;
 pub mod error;
 pub mod format;
 pub mod generator;

@@ -61,6 +61,9 @@ pub struct Settings {
     /// `shard_id` comes from the session, role or database, so the lease worker does not see it.
     pub shard_is_local: bool,
     pub logical_shards: ShardSet,
+    /// Those of the shards above that came with a copy of another server, and wait for a confirmation.
+    pub inherited: ShardSet,
+    pub keep_in_copies: bool,
     pub max_lead_ms: i64,
     pub clock_policy: ClockPolicy,
     pub max_clock_wait_ms: i64,
@@ -125,6 +128,29 @@ impl Settings {
         let pooled = self.lease_pool.as_ref()?.first_in_common(&self.logical_shards);
         let pinned = self.shard_id.filter(|&shard| self.logical_shards.contains(shard.into()));
         pooled.or(pinned).map(Problem::Overlap)
+    }
+
+    /// Whether `snowflake_set_shard` has to change the configuration, given the shard that is leased now.
+    pub fn needs_change_for(&self, shard: u32, leased: Option<u32>) -> Result<bool> {
+        let conflict =
+            |source, cure| Err(Error::ShardFromElsewhere { shard, given_by: source, cure });
+        if [self.shard_id, leased].contains(&Some(shard)) || self.inherited.contains(shard.into()) {
+            Ok(false)
+        } else if self.shard_source == ShardSource::Map {
+            conflict("snowflake_id.shard_map", "Change this server's entry in the map, and reload.")
+        } else if self.lease_pool.is_some() {
+            conflict(
+                "a lease",
+                "A server that leases needs no shard. To pin one, set snowflake_id.shard_id by hand.",
+            )
+        } else if self.fleet.contains(shard.into()) {
+            conflict(
+                "Citus",
+                "Another node may have that one. Set snowflake_id.citus_first_shard on every node instead.",
+            )
+        } else {
+            Ok(true)
+        }
     }
 
     pub fn may_issue(&self, shard: i64) -> bool {

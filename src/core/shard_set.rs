@@ -6,7 +6,7 @@ use std::str::FromStr;
 pub(crate) const MAX_LIST_BYTES: usize = 1 << 17;
 
 /// Inclusive ranges: sorted, and neither overlapping nor adjacent.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct ShardSet(Vec<(u32, u32)>);
 
 impl ShardSet {
@@ -33,11 +33,24 @@ impl ShardSet {
         &self.0
     }
 
+    pub fn union(&self, other: &Self) -> Self {
+        self.0.iter().chain(&other.0).copied().collect()
+    }
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        let overlaps = self.0.iter().flat_map(|&(first, last)| {
+            let later = &other.0[other.0.partition_point(|it| it.1 < first)..];
+            later
+                .iter()
+                .take_while(move |it| it.0 <= last)
+                .map(move |it| (first.max(it.0), last.min(it.1)))
+        });
+        overlaps.collect()
+    }
+
     /// The lowest shard that is in both sets.
     pub fn first_in_common(&self, other: &Self) -> Option<u32> {
-        // An overlap begins where a range of one of the two begins.
-        let starts = self.0.iter().chain(&other.0).map(|&(first, _)| first);
-        starts.filter(|&s| self.contains(s.into()) && other.contains(s.into())).min()
+        self.intersection(other).iter().next()
     }
 }
 
@@ -63,7 +76,7 @@ impl FromIterator<(u32, u32)> for ShardSet {
         let mut ranges: Vec<(u32, u32)> = Vec::new();
         for (first, last) in items {
             match ranges.last_mut() {
-                Some((_, end)) if first <= *end + 1 => *end = last.max(*end),
+                Some((_, end)) if first <= end.saturating_add(1) => *end = last.max(*end),
                 _ => ranges.push((first, last)),
             }
         }

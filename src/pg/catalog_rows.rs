@@ -15,12 +15,20 @@ pub(super) const DEPENDENTS_BY_CATALOG: Index<1> = Index(2608, 2674, [c"refclass
 pub(super) const DEPENDENTS_BY_OBJECT: Index<2> = Index(2608, 2674, [c"refclassid", c"refobjid"]);
 pub(super) const PARENTS_BY_CHILD: Index<1> = Index(2611, 2680, [c"inhrelid"]);
 
+pub(super) const SUBSCRIPTIONS_BY_DATABASE: Index<1> = Index(6100, 6115, [c"subdbid"]);
+
 pub(super) struct Row {
     catalog: pg_sys::Relation,
     tuple: pg_sys::HeapTuple,
 }
 
 impl Row {
+    /// The transaction that wrote it.
+    pub fn writer(&self) -> pg_sys::TransactionId {
+        // SAFETY: a row exists only while its scan is open.
+        unsafe { pg_sys::HeapTupleHeaderGetXmin((*self.tuple).t_data) }
+    }
+
     /// # Safety
     /// `T` is the column's type. If it borrows from the row, it does not outlive that.
     pub unsafe fn get<T: FromDatum>(&self, column: &CStr) -> Option<T> {
@@ -52,7 +60,30 @@ impl<const KEYS: usize> Index<KEYS> {
     }
 
     /// The first such result.
-    pub fn find<T>(&self, keys: [Oid; KEYS], mut read: impl FnMut(&Row) -> Option<T>) -> Option<T> {
+    pub fn find<T>(&self, keys: [Oid; KEYS], read: impl FnMut(&Row) -> Option<T>) -> Option<T> {
+        self.scan(keys, &raw mut pg_sys::SnapshotSelfData, read)
+    }
+
+    /// The highest transaction that has written or deleted such a row, as far as that still shows; or zero.
+    pub fn last_change(&self, keys: [Oid; KEYS]) -> u32 {
+        let mut last = 0;
+        self.scan(keys, &raw mut pg_sys::SnapshotAnyData, |row| {
+            // SAFETY: every row of a table has this header.
+            let header = unsafe { (*(*row.tuple).t_data).t_choice.t_heap };
+            last = last.max(header.t_xmin.into_inner()).max(header.t_xmax.into_inner());
+            None::<()>
+        });
+        last
+    }
+
+    fn scan<T>(
+        &self,
+        keys: [Oid; KEYS],
+        snapshot: pg_sys::Snapshot,
+        mut read: impl FnMut(&Row) -> Option<T>,
+    ) -> Option<T> {
+        // An index soon forgets the dead rows.
+        let by_index = snapshot != &raw mut pg_sys::SnapshotAnyData;
         let (table, mode) = (Oid::from(self.0), pg_sys::AccessShareLock as pg_sys::LOCKMODE);
         // SAFETY: a plain scan by columns of type oid. An abort closes it.
         unsafe {
@@ -64,12 +95,11 @@ impl<const KEYS: usize> Index<KEYS> {
                 );
                 pg_sys::ScanKeyInit(key, number, equal, pg_sys::F_OIDEQ.into(), value.into());
             }
-            let (catalog, snapshot) =
-                (pg_sys::table_open(table, mode), &raw mut pg_sys::SnapshotSelfData);
+            let catalog = pg_sys::table_open(table, mode);
             let scan = pg_sys::systable_beginscan(
                 catalog,
                 self.1.into(),
-                true,
+                by_index,
                 snapshot,
                 KEYS as i32,
                 scan_keys.as_mut_ptr(),

@@ -1,7 +1,7 @@
 //! This node's group in Citus, read from two of its tables. Nothing here links to Citus.
 
 use super::local::BackendLocal;
-use super::settings;
+use super::{sequence, settings};
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Datum, Oid};
 use snowflake_id_core::citus::CitusNode;
@@ -11,12 +11,17 @@ use std::ptr::null_mut;
 /// pg_dist_local_group and pg_dist_node, once looked for. Either may have been missing.
 static WATCHED: BackendLocal<Cell<Option<[Oid; 2]>>> = BackendLocal::new(Cell::new(None));
 
+/// Citus works only if it is preloaded, and then it has defined its settings.
+pub(super) fn is_loaded() -> bool {
+    // SAFETY: the name is a C string.
+    !unsafe { pg_sys::GetConfigOption(c"citus.version".as_ptr(), true, false) }.is_null()
+}
+
 /// None unless this database has Citus. A later change counts as one of the settings.
 pub fn node() -> Option<CitusNode> {
     // SAFETY: look-ups inside a transaction, with C strings. Both tables are read in one snapshot.
     unsafe {
-        // Citus works only if it is preloaded, and then it has defined its settings.
-        pg_sys::GetConfigOption(c"citus.version".as_ptr(), true, false).as_ref()?;
+        is_loaded().then_some(())?;
         let tables = [c"pg_dist_local_group", c"pg_dist_node"].map(|name| {
             pg_sys::get_relname_relid(name.as_ptr(), pg_sys::PG_CATALOG_NAMESPACE.into())
         });
@@ -30,7 +35,13 @@ pub fn node() -> Option<CitusNode> {
         let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetCatalogSnapshot(tables[0]));
         let [group, highest_group] = tables.map(|table| highest_group_in(table, snapshot));
         pg_sys::UnregisterSnapshot(snapshot);
-        Some(CitusNode { group, highest_group })
+        let numbers = pg_sys::get_relname_relid(
+            c"pg_dist_node_nodeid_seq".as_ptr(),
+            pg_sys::PG_CATALOG_NAMESPACE.into(),
+        );
+        let has_added_nodes =
+            sequence::state(numbers).is_none_or(|(value, is_called)| is_called || value > 1);
+        Some(CitusNode { group, highest_group, has_added_nodes })
     }
 }
 

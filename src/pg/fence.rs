@@ -5,14 +5,14 @@
 
 use super::local::BackendLocal;
 use super::report::OrRaise;
-use super::{catalog, server, shmem};
+use super::{catalog, copies, sequence, server, shmem};
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{IntoDatum, direct_function_call, pg_guard};
 use snowflake_id_core::generator::{Fence, IfBusy};
 use snowflake_id_core::{Error, Result};
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::ptr::null_mut;
+use std::sync::atomic::Ordering::SeqCst;
 
 static SEQUENCE: BackendLocal<Cell<Option<Oid>>> = BackendLocal::new(Cell::new(None));
 static WATCHING: BackendLocal<Cell<bool>> = BackendLocal::new(Cell::new(false));
@@ -46,6 +46,7 @@ pub(super) fn with_lock<T>(
     server::require_read_write()?;
     let sequence = Sequence::open()?;
     sequence.require_logged()?;
+    wal_start();
     // A heavyweight lock, so that waiting for it can be cancelled. It is an object lock because
     // the lock on the relation is held until the transaction ends.
     let tag = pg_sys::LOCKTAG {
@@ -142,24 +143,25 @@ impl Fence for Sequence {
         unsafe { pg_sys::MyDatabaseId.into() }
     }
 
-    /// From the sequence's one row, as `SELECT last_value` does. `pg_sequence_last_value` hides the
-    /// value after `setval(..., false)` and after RESTART.
     fn read(&self) -> i64 {
-        let no_lock = pg_sys::NoLock as pg_sys::LOCKMODE;
-        // SAFETY: `open` has locked the relation and seen that it is a sequence, whose one row
-        // begins with the value. The row is read while the scan holds it.
-        let stored = unsafe {
-            let relation = pg_sys::relation_open(self.oid, no_lock);
-            let any = &raw mut pg_sys::SnapshotAnyData;
-            let scan =
-                pg_sys::systable_beginscan(relation, Oid::INVALID, false, any, 0, null_mut());
-            let row = pg_sys::systable_getnext(scan).as_mut();
-            let stored = row.map(|row| pg_sys::GETSTRUCT(row).cast::<i64>().read_volatile());
-            pg_sys::systable_endscan(scan);
-            pg_sys::relation_close(relation, no_lock);
-            stored
-        };
+        let stored = sequence::state(self.oid).map(|(value, _)| value);
         stored.ok_or(Error::FenceUnusable("is damaged, and cannot be read")).or_raise()
+    }
+
+    fn was_set_in_this_run(&self) -> bool {
+        let no_lock = pg_sys::NoLock as pg_sys::LOCKMODE;
+        // SAFETY: `open` has locked the relation and seen that it is a sequence, which has one page. That is read under its lock.
+        !server::is_standby()
+            && wal_start()
+                < unsafe {
+                    let relation = pg_sys::relation_open(self.oid, no_lock);
+                    let buffer = pg_sys::ReadBuffer(relation, 0);
+                    pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_SHARE as c_int);
+                    let written_at = pg_sys::BufferGetLSNAtomic(buffer);
+                    pg_sys::UnlockReleaseBuffer(buffer);
+                    pg_sys::relation_close(relation, no_lock);
+                    written_at
+                }
     }
 
     fn write(&self, ceiling_ms: i64) {
@@ -170,6 +172,16 @@ impl Fence for Sequence {
         // SAFETY: this is the end of the last record that this backend wrote.
         unsafe { pg_sys::XLogFlush(pg_sys::XactLastRecEnd) };
     }
+}
+
+/// A place in the WAL that is past all that earlier runs wrote: the last checkpoint before this run first used a fence.
+fn wal_start() -> u64 {
+    let noted = &shmem::segment().shared.notes.wal_start;
+    if noted.load(SeqCst) == 0 {
+        // SAFETY: it only reads shared state.
+        noted.store(unsafe { pg_sys::GetRedoRecPtr() }.max(copies::last_replayed().0), SeqCst);
+    }
+    noted.load(SeqCst)
 }
 
 fn find() -> Option<Oid> {

@@ -1,9 +1,10 @@
 //! The server as the generator's host.
 
 use super::server::{self, Server};
-use super::{catalog, fence, shmem, worker};
+use super::{catalog, fence, healing, shmem, worker};
 use snowflake_id_core::Result;
-use snowflake_id_core::generator::{Fence, Gaps, Host, IfBusy, SleepReason};
+use snowflake_id_core::generator::{Fence, Gaps, Host, IfBusy, SleepReason, Subscriptions};
+use std::ops::RangeInclusive;
 
 impl Host for Server {
     fn sleep(&self, ms: i64, reason: SleepReason) {
@@ -16,6 +17,18 @@ impl Host for Server {
         work: impl FnOnce(&dyn Fence) -> T,
     ) -> Result<Option<T>> {
         fence::with_lock(if_busy, work)
+    }
+
+    fn stored_until_ms(
+        &self,
+        times_ms: RangeInclusive<i64>,
+        owns_shard: &dyn Fn(i64) -> bool,
+    ) -> Option<i64> {
+        healing::stored_until_ms(times_ms, owns_shard)
+    }
+
+    fn subscriptions(&self) -> Subscriptions {
+        healing::subscriptions()
     }
 
     fn gaps(&self) -> &Gaps {

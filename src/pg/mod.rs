@@ -1,13 +1,16 @@
 //! All unsafe code and version switches. What this module exports is safe to call.
 //!
-//! Imports point down this list: `session`; `host`; `citus`, `fence`, `worker` and `planner`; `settings` and `shmem`;
+//! Imports point down this list: `set_shard` and `citus_lastval`; `session`; `host`; `healing`; `citus`, `copies`, `fence`, `worker` and `planner`; `settings` and `shmem`;
 //! `latest`, `rules` and `stored_keys`; `types`; `server`, `catalog`, `catalog_rows`, `subtransaction` and `thread`;
 //! `names` and `report`.
 
 mod catalog;
 mod catalog_rows;
 pub mod citus;
+pub mod citus_lastval;
+mod copies;
 pub mod fence;
+mod healing;
 mod host;
 pub mod latest;
 mod local;
@@ -15,8 +18,10 @@ mod names;
 pub mod planner;
 mod report;
 pub mod rules;
+mod sequence;
 pub mod server;
 pub mod session;
+pub mod set_shard;
 pub mod settings;
 mod shmem;
 pub mod stored_keys;
@@ -49,6 +54,7 @@ pub extern "C-unwind" fn _PG_init() {
     std::panic::set_hook(Box::new(|_| {}));
     settings::define();
     planner::hooks::install();
+    citus_lastval::install();
     // SAFETY: a plain flag, which only this process writes.
     if unsafe { pg_sys::process_shared_preload_libraries_in_progress } {
         worker::register_at_startup();

@@ -33,6 +33,8 @@ fn code_of(error: &Error) -> PgSqlErrorCode {
         SqlState::InvalidParameter => ERRCODE_INVALID_PARAMETER_VALUE,
         SqlState::LimitExceeded => ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,
         SqlState::ReadOnly => ERRCODE_READ_ONLY_SQL_TRANSACTION,
+        SqlState::NotAllowed => ERRCODE_INSUFFICIENT_PRIVILEGE,
+        SqlState::OutOfMemory => ERRCODE_OUT_OF_MEMORY,
         SqlState::NotReady => ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
     }
 }
@@ -97,7 +99,10 @@ pub(super) unsafe fn save_or_raise(_context: *mut pg_sys::Node, error: Error) {
 #[cold]
 pub fn notify(notice: Notice) {
     let warning_hint = match notice {
-        Notice::ClockSteppedBack(_) | Notice::FenceMovedTime(..) | Notice::Lease(_) => None,
+        Notice::ClockSteppedBack(_)
+        | Notice::FenceMovedTime(..)
+        | Notice::Lease(_)
+        | Notice::Other(_) => None,
         Notice::LayoutEnding(layout, _) => Some(layout.way_on()),
         Notice::MayRepeat(..) => Some(
             "Before the clock gets there, remove the rows that have such IDs, or give this \

@@ -72,6 +72,32 @@ fn wait_event(reason: SleepReason) -> u32 {
     unsafe { pg_sys::WaitEventExtensionNew(name.as_ptr()) }
 }
 
+/// Cancels the running statement after that long, or with None only as `statement_timeout` says. That is never extended.
+pub fn limit_statement(after_ms: Option<i32>) {
+    // pgrx does not bind them.
+    unsafe extern "C-unwind" {
+        fn enable_timeout_at(timeout: u32, at: pg_sys::TimestampTz);
+        fn disable_timeout(timeout: u32, keep_indicator: bool);
+    }
+    /// Its place in `TimeoutId`, in PostgreSQL 15 to 18.
+    const STATEMENT_TIMEOUT: u32 = 3;
+    // SAFETY: PostgreSQL registers that timeout in every backend, and turns it off when the statement ends.
+    unsafe {
+        let after = |start: i64, ms: i32| start + i64::from(ms) * 1000;
+        let configured = Some(pg_sys::StatementTimeout)
+            .filter(|&it| it > 0)
+            .map(|it| after(pg_sys::GetCurrentStatementStartTimestamp(), it));
+        let deadline = configured
+            .into_iter()
+            .chain(after_ms.map(|it| after(pg_sys::GetCurrentTimestamp(), it)))
+            .min();
+        pg_sys::ffi::pg_guard_ffi_boundary(|| match deadline {
+            Some(at) => enable_timeout_at(STATEMENT_TIMEOUT, at),
+            None => disable_timeout(STATEMENT_TIMEOUT, false),
+        });
+    }
+}
+
 pub fn check_for_interrupts() {
     pgrx::check_for_interrupts!();
 }

@@ -2,7 +2,7 @@
 
 use super::local::BackendLocal;
 use super::server::{self, Server};
-use super::{citus, settings, shmem};
+use super::{citus, copies, settings, shmem};
 use snowflake_id_core::generator::{Generator, Shortcut};
 use snowflake_id_core::layout::StoredLayout;
 use snowflake_id_core::settings::Settings;
@@ -14,6 +14,8 @@ struct Session {
     settings_version: u64,
     settings: Settings,
     shortcut: Shortcut,
+    /// A promotion or a confirmation changes no setting, so while one may come, the session begins anew for each use.
+    is_settled: bool,
 }
 
 static SESSION: BackendLocal<RefCell<Option<Session>>> = BackendLocal::new(RefCell::new(None));
@@ -31,9 +33,12 @@ impl Session {
     }
 }
 
-/// Runs `work` with the settings of this moment. It must run no SQL, which could come back here.
+/// Runs `work` with the settings of this moment. It must run no SQL that could come back here.
 #[inline(always)]
 pub fn with_generator<T>(work: impl FnOnce(Generator<Server>) -> T) -> T {
+    if SESSION.borrow().as_ref().is_some_and(|it| !it.is_settled) {
+        begin();
+    }
     loop {
         if let Some(generator) = SESSION.borrow().as_ref().and_then(Session::generator) {
             return work(generator);
@@ -66,7 +71,13 @@ fn begin() {
     {
         settings = settings.with_citus(settings::citus_first_shard(), node);
     }
+    let is_standby = server::is_standby();
+    if !is_standby && settings.lost_setting.is_none() {
+        let inherited = copies::inherited_shards(&settings, false);
+        settings = settings.with_inherited(&inherited);
+    }
     SESSION.replace(Some(Session {
+        is_settled: !is_standby && settings.inherited.is_empty(),
         segment,
         settings_version,
         settings,

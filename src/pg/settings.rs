@@ -48,8 +48,7 @@ enum Policy {
 /// At most half of a fence's window, so that a floor one window ahead is past every borrowed tick.
 const MAX_LEAD_MS: i64 = WINDOW_MS / 2;
 
-static SHARD_ID: Number =
-    number(c"snowflake_id.shard_id", -1, c"This server's shard, or -1 for none.");
+static SHARD_ID: Number = number(SHARD_ID_NAME, -1, c"This server's shard, or -1 for none.");
 static SHARD_MAP: Text =
     text(c"snowflake_id.shard_map", c"", c"Each server's shard by its name, such as db1=1, db2=2.");
 static CITUS_FIRST_SHARD: Number = number(
@@ -86,6 +85,11 @@ static ENABLE_TIME_RANGES: Setting<bool> = Setting {
     name: c"snowflake_id.enable_time_ranges",
     about: c"Lets the planner derive a range of keys from a filter on their time.",
     value: GucSetting::<bool>::new(true),
+};
+static KEEP_IN_COPIES: Setting<bool> = Setting {
+    name: KEEP_IN_COPIES_NAME,
+    about: c"Lets a copy of the data directory go on in the shard that it inherited.",
+    value: GucSetting::<bool>::new(false),
 };
 static ETCD_ENDPOINTS: Text =
     text(c"snowflake_id.etcd_endpoints", c"", c"The URLs of the etcd that leases shards, if any.");
@@ -153,7 +157,8 @@ pub(super) fn define() {
     LEASE_TTL.define(SECOND_MS as i32..=DAY_MS as i32, GucContext::Sighup, ms);
     LEASE_REST.define(0..=i32::MAX, GucContext::Sighup, ms);
     CLOCK_POLICY.define();
-    ENABLE_TIME_RANGES.define();
+    ENABLE_TIME_RANGES.define(GucContext::Userset, GucFlags::EXPLAIN);
+    KEEP_IN_COPIES.define(GucContext::Sighup, plain);
     SHARD_MAP.define(Some(check_map), plain);
     LOGICAL_SHARDS.define(Some(check_shard_list), plain);
     LEASE_POOL.define(Some(check_shard_list), plain);
@@ -195,6 +200,8 @@ pub fn current() -> Settings {
         refusal: None,
         shard_is_local: sources(SHARD_ID.name).0 > GucSource::PGC_S_ARGV,
         logical_shards: LOGICAL_SHARDS.get().parse().unwrap_or_default(),
+        inherited: ShardSet::default(),
+        keep_in_copies: KEEP_IN_COPIES.value.get(),
         max_lead_ms: MAX_LEAD.get(),
         clock_policy: match CLOCK_POLICY.value.get() {
             Policy::Continue => ClockPolicy::Continue,
@@ -210,6 +217,14 @@ pub fn current() -> Settings {
         lost_setting: lost.map(|name| name.to_string_lossy().into_owned()),
     };
     settings.with_map(&SHARD_MAP.get(), &server::names())
+}
+
+pub(super) const SHARD_ID_NAME: &CStr = c"snowflake_id.shard_id";
+pub(super) const KEEP_IN_COPIES_NAME: &CStr = c"snowflake_id.keep_in_copies";
+
+/// Whether a setting has a value from the command line, a role, a database or the session, which no file overrides.
+pub(super) fn is_beyond_files(name: &CStr) -> bool {
+    sources(name).0 > GucSource::PGC_S_FILE
 }
 
 pub(super) fn citus_first_shard() -> u32 {
@@ -307,10 +322,9 @@ impl Number {
 }
 
 impl Setting<bool> {
-    /// Issuing does not depend on it, so it matters neither when it changes nor if it is lost.
-    fn define(&'static self) {
+    /// It matters neither when one of these changes nor if it is lost. A session that holds back a shard reads them for each call.
+    fn define(&'static self, who: GucContext, flags: GucFlags) {
         let Self { name, about, value } = self;
-        let (who, flags) = (GucContext::Userset, GucFlags::EXPLAIN);
         GucRegistry::define_bool_guc(name, about, c"", value, who, flags);
     }
 }

@@ -6,7 +6,7 @@
 use super::local::BackendLocal;
 use super::report::OrRaise;
 use super::server::{Server, strong_random};
-use pgrx::{pg_guard, pg_sys};
+use pgrx::{PgSqlErrorCode, PgTryBuilder, pg_guard, pg_sys};
 use snowflake_id_core::generator::{Gaps, Shared, Slot};
 use snowflake_id_core::{Error, Result};
 use std::cell::Cell;
@@ -58,14 +58,15 @@ fn attach() -> Result<Segment> {
     // the references hold until the process exits; all that they reach is atomic.
     let segment = unsafe {
         let slot_count = pg_sys::MaxBackends as usize;
+        let anchors = (anchor(ANCHOR_NAME)?, anchor(GAPS_ANCHOR_NAME)?);
         let lock = &raw mut (*pg_sys::MainLWLockArray.add(ADDIN_SHMEM_INIT_LOCK)).lock;
         pg_sys::LWLockAcquire(lock, pg_sys::LWLockMode::LW_EXCLUSIVE);
         let size = SLOTS_OFFSET + slot_count * size_of::<Slot>();
-        let mapping = find_or_create(ANCHOR_NAME, size, |base| {
+        let mapping = find_or_create(anchors.0, size, |base| {
             (*base.cast::<Shared>()).start(&Server, u128::from_ne_bytes(strong_random()?));
             Ok(())
         });
-        let gaps = find_or_create(GAPS_ANCHOR_NAME, size_of::<Gaps>(), |_| Ok(()));
+        let gaps = find_or_create(anchors.1, size_of::<Gaps>(), |_| Ok(()));
         pg_sys::LWLockRelease(lock);
         let (mapping, gaps) = (mapping?, gaps?);
         pg_sys::dsm_pin_mapping(mapping);
@@ -87,22 +88,64 @@ fn attach() -> Result<Segment> {
     Ok(segment)
 }
 
+/// Older libraries look only in the spare space, so that comes first. Once it is used up, they cannot make an anchor either.
+/// A new one is all zeros, as PostgreSQL hands out no memory twice.
+fn anchor(name: &CStr) -> Result<*mut Anchor> {
+    // SAFETY: ShmemInitStruct() lets go of its lock before it fails, so nothing is left to undo but the count of holds.
+    let in_spare_space = unsafe {
+        let holds = pg_sys::InterruptHoldoffCount;
+        let found = PgTryBuilder::new(|| {
+            Some(pg_sys::ShmemInitStruct(name.as_ptr(), size_of::<Anchor>(), &mut false))
+        })
+        .catch_when(PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY, |_| None)
+        .execute();
+        pg_sys::InterruptHoldoffCount = holds;
+        found
+    };
+    in_spare_space
+        .or_else(|| in_registry(name))
+        .map(<*mut c_void>::cast)
+        .ok_or(Error::NoSharedMemory)
+}
+
+#[cfg(any(feature = "pg15", feature = "pg16"))]
+fn in_registry(_: &CStr) -> Option<*mut c_void> {
+    None
+}
+
+#[cfg(not(any(feature = "pg15", feature = "pg16")))]
+fn in_registry(name: &CStr) -> Option<*mut c_void> {
+    // pgrx does not bind it.
+    unsafe extern "C-unwind" {
+        fn GetNamedDSMSegment(
+            name: *const std::ffi::c_char,
+            size: usize,
+            start: unsafe extern "C-unwind" fn(*mut c_void),
+            found: *mut bool,
+        ) -> *mut c_void;
+    }
+    unsafe extern "C-unwind" fn start(memory: *mut c_void) {
+        // SAFETY: the segment has the size of an anchor.
+        unsafe { memory.cast::<Anchor>().write(Anchor { version: 0, handle: 0 }) };
+    }
+    // SAFETY: the name is a C string, and the mapping lasts until the process exits.
+    Some(unsafe {
+        pg_sys::ffi::pg_guard_ffi_boundary(|| {
+            GetNamedDSMSegment(name.as_ptr(), size_of::<Anchor>(), start, &mut false)
+        })
+    })
+}
+
 /// # Safety
 /// The caller holds AddinShmemInitLock.
 unsafe fn find_or_create(
-    name: &CStr,
+    anchor: *mut Anchor,
     size: usize,
     start: impl FnOnce(*mut c_void) -> Result<()>,
 ) -> Result<*mut pg_sys::dsm_segment> {
     // SAFETY: the lock guards the anchor. Zero bytes are a valid `Shared`, `Slot` and `Gaps`,
     // equal to their defaults, and a segment begins on a page boundary.
     unsafe {
-        let mut found = false;
-        let anchor: *mut Anchor =
-            pg_sys::ShmemInitStruct(name.as_ptr(), size_of::<Anchor>(), &mut found).cast();
-        if !found {
-            anchor.write(Anchor { version: 0, handle: 0 });
-        }
         if (*anchor).version != 0 {
             let same_version = (*anchor).version == VERSION;
             let mapping = same_version.then(|| pg_sys::dsm_attach((*anchor).handle));

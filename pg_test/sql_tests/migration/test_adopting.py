@@ -40,7 +40,7 @@ def test_each_kind_of_key_is_adopted_and_reverted(migration, db, new_role, kind)
     highest = db.value("SELECT max(id) FROM t")
     revert = "SELECT snowflake_revert('t', 'id'), snowflake_revert('t', 'id')"
     key, _ = migration.check(lambda: db.run(revert), "INSERT INTO t DEFAULT VALUES RETURNING id")
-    assert key == highest + 1
+    assert highest < key == db.value("SELECT max(id) FROM t")
     db.run(f"SET ROLE {writer}; INSERT INTO t DEFAULT VALUES; RESET ROLE")
 
 
@@ -150,8 +150,10 @@ def test_odd_names_as_an_owner_who_is_no_superuser(migration, shared_server, db,
     assert "not_theirs" in session.fails("42501", "SELECT snowflake_adopt($1, $2)", table, column).message_primary
     db.run("DROP VIEW not_theirs")
     migration.adopt(table, column, session=session)
+    insert = f"INSERT INTO {table} DEFAULT VALUES RETURNING {column}"
+    adopted = session.value(insert)
     session.run("SELECT snowflake_revert($1, $2)", table, 'I "d"')
-    assert session.value(f"INSERT INTO {table} DEFAULT VALUES RETURNING snowflake_shard({column})") == 37
+    assert 2**40 < adopted < session.value(insert) == session.value(insert) - 1
 
 
 @pytest.mark.parametrize(

@@ -208,7 +208,7 @@ def test_keys_that_committed_after_the_snapshot_count(migration, db, owner, isol
     db.run("INSERT INTO users VALUES (7)")
     owner.run(f"{ADOPT}; COMMIT")
     owner.run(begin)
-    high = db.value(f"{NEW_USER} RETURNING id")
+    high = db.value("INSERT INTO users VALUES (snowflake_min_id(now() + interval '1 hour')) RETURNING id")
     owner.run(f"{REVERT}; COMMIT")
     assert db.value(f"{NEW_USER} RETURNING id") == high + 1
     owner.run(begin)

@@ -43,6 +43,16 @@ def test_a_revert_does_not_reissue_the_keys_of_deleted_rows(db):
     assert db.value("INSERT INTO users DEFAULT VALUES RETURNING id") == 10
 
 
+@pytest.mark.parametrize("removal", ["DELETE FROM users WHERE id = (SELECT max(id) FROM users)", "TRUNCATE users"])
+@pytest.mark.parametrize("layout", ["twitter", "sonyflake"])
+def test_a_revert_starts_above_every_snowflake_that_the_column_has_had(db, removal, layout):
+    db.run(f"{KINDS['serial']}; INSERT INTO users DEFAULT VALUES; SELECT snowflake_adopt('users', 'id', '{layout}')")
+    keys = db.column("INSERT INTO users SELECT FROM generate_series(1, 3) RETURNING id")
+    db.run(removal)
+    db.run("SELECT snowflake_revert('users', 'id')")
+    assert db.value("INSERT INTO users DEFAULT VALUES RETURNING id") > max(keys)
+
+
 def test_a_sequence_that_was_restarted_is_found_and_retired_again(migration, db):
     db.run(f"{KINDS['serial']}; {ADOPT}; TRUNCATE users RESTART IDENTITY")
     hint = db.findings()["old_sequence"][2]

@@ -6,14 +6,20 @@ CREATE OR REPLACE FUNCTION our.grant_findings() RETURNS TABLE (check_name text, 
     WITH guarded (kind, name, acl, checks_caller) AS (
         SELECT 'SEQUENCE', oid::regclass::text, relacl, false FROM our.sequences() JOIN pg_class ON oid = sequence
         UNION ALL
+        -- The SQL edition's lock.
+        SELECT 'TABLE', oid::regclass::text, relacl, false FROM pg_class
+        WHERE oid = to_regclass('api.snowflake_layouts') AND to_regproc('our.sql_edition') IS NOT NULL
+        UNION ALL
         -- A function with no list of privileges is open to all. The SQL edition's are definers, and also ask for the grant option.
         SELECT 'FUNCTION', oid::regprocedure::text, coalesce(proacl, acldefault('f', proowner)), prosecdef FROM pg_proc
         WHERE pronamespace = '@extschema@'::regnamespace AND proname IN (
             'snowflake_advance', 'snowflake_accept_clock', 'snowflake_reset_clock', 'snowflake_reset_lease', 'snowflake_set_shard')
+            -- The extension's asks for the right to set a parameter.
+            AND (prosecdef OR proname <> 'snowflake_set_shard')
     ), given (role, what, cure) AS (
         SELECT grantee, format('%s on %s', privilege_type, name),
             format('REVOKE %s ON %s %s FROM %s CASCADE;', privilege_type, kind, name, our.role_sql(grantee))
-        FROM guarded, aclexplode(acl) WHERE privilege_type <> 'SELECT' AND (is_grantable OR NOT checks_caller)
+        FROM guarded, aclexplode(acl) WHERE privilege_type IN ('USAGE', 'UPDATE', 'DELETE', 'TRUNCATE', 'MAINTAIN', 'EXECUTE') AND (is_grantable OR NOT checks_caller)
         UNION
         SELECT member, 'pg_write_all_data', format('REVOKE pg_write_all_data FROM %s;', member::regrole)
         FROM pg_auth_members WHERE roleid = 'pg_write_all_data'::regrole

@@ -42,6 +42,8 @@ CREATE OR REPLACE FUNCTION our.cure_for_unread(reasons text[]) RETURNS text
     SELECT string_agg(DISTINCT CASE reason
         WHEN 'no right to read it' THEN format('Grant %I SELECT on the key, and USAGE on its schema.', current_user)
         WHEN 'row security' THEN 'Use a role that has BYPASSRLS.'
+        WHEN 'it took too long' THEN 'Try again once every node answers.'
+        WHEN 'a part of it was on no node that answered' THEN 'Try again once every node answers.'
         WHEN 'locked' THEN 'Try again once the lock is gone.'
         WHEN 'too large to read without an index' THEN 'Create a btree index that begins with the key.'
         WHEN 'its layout is not a constant' THEN 'Give the default a constant layout, or an IMMUTABLE function that only returns one.'

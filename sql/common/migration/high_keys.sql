@@ -99,6 +99,14 @@ BEGIN
 END
 $$;
 
+-- Fails if another server, by pgEdge's number for it, could issue the IDs of this one.
+CREATE OR REPLACE FUNCTION our.require_pgedge_node(scope our.scope) RETURNS void
+    LANGUAGE sql VOLATILE STRICT @inner@ AS $$
+    SELECT our.require(mismatch IS NULL, '55000'::text, format('cannot %s: %s', scope.subject, mismatch),
+        'Nothing was changed. Make them equal first: a server whose node is this shard would issue the same IDs.'::text)
+    FROM our.pgedge_mismatch() AS mismatch WHERE scope.new_keys <> '{}';
+$$;
+
 -- The steps that check that new IDs will sort after the existing keys.
 CREATE OR REPLACE FUNCTION our.high_key_steps(keys our.column[], layout api.snowflake_layout, explains boolean)
     RETURNS TABLE (sql text, warning text) LANGUAGE plpgsql STABLE @inner@ AS $$

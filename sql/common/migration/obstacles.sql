@@ -80,6 +80,7 @@ DECLARE
         || ARRAY(SELECT sequence FROM our.old_sequences(scope.adopted, scope.replaced) WHERE NOT is_shared);
     problems text;
 BEGIN
+    PERFORM our.require_pgedge_node(scope);
     PERFORM our.refuse_citus_obstacles(scope, is_online) WHERE our.involves_citus(scope);
     problems := our.listing('cannot ' || scope.subject, ARRAY(
         SELECT problem FROM our.obstacles(scope.narrow, scope.views) WHERE NOT (is_online AND spares_shadows)

@@ -38,6 +38,16 @@ BEGIN
 END
 $$;
 
+-- A key above every snowflake that a column has had, or NULL if it shows no sign of any: it holds none, and has had no more
+-- rows than its sequence gave. The statistics may forget, but such a counter never reaches a snowflake either.
+CREATE OR REPLACE FUNCTION our.last_possible_key(key our.column, highest bigint, counted bigint) RETURNS bigint
+    LANGUAGE sql STABLE @inner@ AS $$
+    SELECT max(api.snowflake_max_id(fence_time, layout))
+    FROM our.family(key) AS member, our.default_layouts(member.relation, member.number) AS layout, api.snowflake_status
+    WHERE highest >= our.first_timed_id(layout) OR our.first_timed_id(layout) < 1::bigint << 32
+        OR counted < (SELECT sum(pg_stat_get_tuples_inserted(relation) + pg_stat_get_xact_tuples_inserted(relation)) FROM our.family(key));
+$$;
+
 -- The statements of a revert, which hold only while its locks do.
 CREATE OR REPLACE FUNCTION our.revert_sql(tbl regclass, col name) RETURNS SETOF text
     LANGUAGE plpgsql STABLE @inner@ AS $$
@@ -47,10 +57,14 @@ DECLARE
     -- Never a shared sequence: the other tables' columns may be too narrow for its new values.
     owned CONSTANT oid := (SELECT min(sequence::oid) FROM our.owned_sequences(key) WHERE NOT is_shared);
     counter CONSTANT text := coalesce(our.name(owned), our.name_beside(tbl::oid, format('_%s_seq', left(key_name, 12))));
+    highest bigint;
+    counted bigint;
 BEGIN
     IF NOT our.issues(key, NULL::api.snowflake_layout) THEN
         RETURN;
     END IF;
+    highest := our.highest_key(key);
+    counted := greatest(highest, pg_sequence_last_value(owned), 0);
     IF owned IS NULL THEN
         RETURN NEXT format('CREATE SEQUENCE %s', counter);
         RETURN NEXT format('ALTER SEQUENCE %s OWNER TO %s', counter, (SELECT relowner::regrole FROM pg_class WHERE oid = tbl));
@@ -60,7 +74,7 @@ BEGIN
             WHERE c.oid = tbl AND defaclobjtype = 'S' AND grantee <> relowner;
     END IF;
     RETURN NEXT format('ALTER SEQUENCE %s AS bigint INCREMENT 1 NO MINVALUE NO MAXVALUE NO CYCLE START 1 RESTART %s OWNED BY %s.%I',
-        counter, greatest(our.highest_key(key), pg_sequence_last_value(owned), 0) + 1, tbl, key_name);
+        counter, greatest(counted, our.last_possible_key(key, highest, counted)) + 1, tbl, key_name);
     RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L)', tbl, key_name, counter);
     RETURN QUERY SELECT format('GRANT USAGE ON SEQUENCE %s TO %s', counter, our.role_sql(role))
         FROM our.inserters(key) AS role WHERE role <> (SELECT relowner FROM pg_class WHERE oid = tbl);
@@ -94,4 +108,4 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION api.snowflake_revert(regclass, name)
-    IS 'goes back to a sequence, which continues above the highest key';
+    IS 'goes back to a sequence, which continues above every key that the column has had';

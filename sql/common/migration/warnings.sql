@@ -122,8 +122,6 @@ CREATE OR REPLACE FUNCTION our.value_warnings(new_keys our.column[]) RETURNS SET
 DECLARE
     linked CONSTANT our.column[] := ARRAY(SELECT DISTINCT c FROM unnest(new_keys) AS key, our.linked(key) AS c);
 BEGIN
-    RETURN QUERY SELECT our.pgedge_mismatch()
-        || '. Make them equal first: a server whose node is this shard may issue the same IDs.' WHERE new_keys <> '{}';
     RETURN QUERY SELECT 'The old rows'' keys hold no time: snowflake_time() is NULL for them, and snowflake_within() passes them by. '
         'Keep created_at, or whichever column says when they were made.'
     WHERE EXISTS (SELECT FROM unnest(new_keys) AS key WHERE our.layout_of(key) IS NULL);

@@ -24,13 +24,44 @@ BEGIN
 END
 $$;
 
--- Each active worker's answer, or why there is none.
-CREATE OR REPLACE FUNCTION our.ask_workers(question text, facts jsonb) RETURNS TABLE (node text, answer jsonb, failure text)
-    LANGUAGE plpgsql VOLATILE STRICT SET citus.node_connection_timeout = '5s' @inner@ AS $$
+-- Cancels the running statement after that long; with NULL, only as statement_timeout says.
+CREATE OR REPLACE FUNCTION our.limit_statement(milliseconds integer) RETURNS void
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_limit_statement_wrapper';
+
+-- The answers of these nodes, or why there are none. If one is late, each is asked again by itself, to find out which.
+CREATE OR REPLACE FUNCTION our.ask_in_time(nodes integer[], question text, facts jsonb, patience_ms integer)
+    RETURNS TABLE (node text, answer jsonb, failure text)
+    LANGUAGE plpgsql VOLATILE SET citus.node_connection_timeout = '4s' @inner@ AS $$
+DECLARE
+    deadline CONSTANT timestamptz := clock_timestamp() + patience_ms * interval '1 ms';
 BEGIN
+    PERFORM our.limit_statement(patience_ms);
     RETURN QUERY
-        SELECT format('node %s:%s', nodename, nodeport), CASE WHEN success THEN result::jsonb END, CASE WHEN NOT success THEN result END
-        FROM run_command_on_workers(format('SELECT %s(%L::text, %L::jsonb)', 'our.answer', question, facts)) ORDER BY 1;
+        SELECT format('node %s:%s', node_name, node_port), CASE WHEN success THEN result::jsonb END, CASE WHEN NOT success THEN result END
+        FROM (SELECT array_agg(nodename), array_agg(nodeport), array_agg(format('SELECT %s(%L::text, %L::jsonb)', 'our.answer', question, facts))
+              FROM pg_dist_node WHERE nodeid = ANY (nodes)) AS asked (names, ports, commands),
+            master_run_on_worker(names, ports, commands, true);
+    PERFORM our.limit_statement(NULL::integer);
+EXCEPTION WHEN query_canceled THEN
+    IF (clock_timestamp() >= deadline) IS NOT TRUE THEN
+        RAISE;
+    END IF;
+    PERFORM our.limit_statement(NULL::integer);
+    IF cardinality(nodes) > 1 THEN
+        RETURN QUERY SELECT it.* FROM unnest(nodes) AS one, our.ask_in_time(ARRAY[one], question, facts, patience_ms) AS it;
+    ELSE
+        RETURN QUERY SELECT format('node %s:%s', nodename, nodeport), NULL::jsonb, 'it took too long' FROM pg_dist_node WHERE nodeid = nodes[1];
+    END IF;
+END
+$$;
+
+-- Each active worker's answer, or why there is none. What changes something or waits for locks may take any time.
+CREATE OR REPLACE FUNCTION our.ask_workers(question text, facts jsonb) RETURNS TABLE (node text, answer jsonb, failure text)
+    LANGUAGE plpgsql VOLATILE STRICT @inner@ AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM our.ask_in_time(
+        ARRAY(SELECT nodeid FROM pg_dist_node JOIN citus_get_active_worker_nodes() ON (nodename, nodeport) = (node_name, node_port)),
+        question, facts, CASE WHEN question IN ('state', 'ahead') THEN 5000 WHEN facts -> 'waits' = 'false' THEN 60000 END) ORDER BY 1;
 END
 $$;
 

@@ -81,7 +81,13 @@ BEGIN
         PERFORM our.require_sound_cluster();
     END IF;
 
-    SELECT min((answer ->> 'clock')::timestamptz) INTO since FROM our.ask_nodes('state'::text, '{}'::jsonb);
+    SELECT min((answer ->> 'clock')::timestamptz), min(node) FILTER (WHERE failure = 'it took too long')
+    INTO since, found_in FROM our.ask_nodes('state'::text, '{}'::jsonb);
+    IF found_in IS NOT NULL THEN
+        unread := 'it took too long';
+        RETURN NEXT;
+        RETURN;
+    END IF;
     WITH seen AS MATERIALIZED (
         SELECT it.* FROM our.ask_nodes('keys'::text, jsonb_build_object('pieces', pieces, 'since', since, 'waits', catches_up)),
             jsonb_to_recordset(answer) AS it (number integer, key bigint, passed_over text)

@@ -55,10 +55,10 @@ impl Stamp {
 }
 
 #[derive(Default)]
-#[repr(C, align(64))]
+#[repr(C)]
 pub struct Sequencer(AtomicU64);
 
-pin_layout!(Sequencer, 64 bytes { 0: 0 });
+pin_layout!(Sequencer, 8 bytes { 0: 0 });
 
 impl Sequencer {
     /// A new millisecond's counter starts at random in its lower half; a full one carries over.

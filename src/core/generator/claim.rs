@@ -3,6 +3,7 @@
 use super::Generator;
 use super::gaps::Gap;
 use super::host::Host;
+use super::lanes::{Position, first_counter};
 use super::slot::NONE;
 use super::timeline::Now;
 use crate::Layout;
@@ -33,7 +34,12 @@ impl<H: Host> Generator<'_, H> {
             (own, _) if own != NONE && wanted.is_none_or(|shard| shard == own) => {
                 (own, slot.permit.lease_ceiling_ms.get())
             }
-            (_, Some(shard)) if settings.logical_shards.contains(shard) => (shard, i64::MAX),
+            (_, Some(shard))
+                if settings.logical_shards.contains(shard)
+                    && !settings.inherited.contains(shard) =>
+            {
+                (shard, i64::MAX)
+            }
             _ => return Err(Obstacle::NoShard),
         };
         if shard > layout.max_shard() {
@@ -63,7 +69,9 @@ impl<H: Host> Generator<'_, H> {
             if self.permit_is_stale() {
                 return Err(Obstacle::StalePermit);
             }
-            let (tick, counter) = position.successor(first_tick, layout.max_sequence());
+            let start =
+                || first_counter(first_tick, shared.lease.run_number(), layout.max_sequence());
+            let (tick, counter) = position.successor(first_tick, layout.max_sequence(), start);
             let at_ms = tick * tick_ms;
             // Rule 6.
             if at_ms >= limit_ms || at_ms < layout.issuable_from_ms() {
@@ -81,7 +89,12 @@ impl<H: Host> Generator<'_, H> {
 
         if tick > position.tick() {
             let generation = slot.permit.generation.get() as u32;
-            host.gaps().note(Gap { lane: index, generation, after: position, until_tick: tick });
+            host.gaps().note(Gap {
+                lane: index,
+                generation,
+                after: position,
+                until: Position::at(tick, counter),
+            });
         }
         if counter == 0 && tick > first_tick {
             slot.sequence_overflows.increment();

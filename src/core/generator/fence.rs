@@ -4,15 +4,19 @@
 //! stored value is thus above every ID that anyone saw, and the next run issues only from there.
 
 use super::Generator;
+use super::healing::mark_of;
 use super::host::{Fence, Host, IfBusy, Notice};
 use super::patience::Patience;
 use super::timeline::{Now, WINDOW_MS};
+use crate::sync::SeqCst;
 use crate::time::{Span, Utc};
 use crate::{Error, Result};
 
 /// A raise is tried this long before it is needed, so that the other backends need not queue.
 const EARLY_MS: i64 = 250;
 const RETRY_MS: i64 = 5;
+/// How far one database may move the time of the others.
+const SHARED_REACH_MS: i64 = 3_600_000;
 
 /// What a backend makes of its database's fence.
 pub(super) enum Verdict {
@@ -44,11 +48,21 @@ impl<H: Host> Generator<'_, H> {
 
     /// Raises the stored ceiling if it does not lie past `past_ms`.
     pub(super) fn raise_fence(self, fence: &dyn Fence, past_ms: i64) -> Result<Verdict> {
-        let stored_ms = fence.read();
-        if !self.shared.own_fences.contains(fence.database(), stored_ms) {
-            if let not_yet @ Verdict::NotYet { .. } = self.inherit(fence.database(), stored_ms)? {
-                return Ok(not_yet);
+        let (mut stored_ms, notes) = (fence.read(), &self.shared.notes);
+        let mut is_own = self.shared.own_fences.contains(fence.database(), stored_ms);
+        if !is_own || self.resumes_as_subscriber(fence, stored_ms) {
+            let now = self.believe(fence, stored_ms)?;
+            if let Some(healed_ms) = self.heal(fence, stored_ms, now) {
+                (stored_ms, is_own) = (healed_ms, false);
             }
+        }
+        if !is_own {
+            let verdict = self.inherit(fence.database(), stored_ms)?;
+            if let Verdict::NotYet { .. } = verdict {
+                notes.healed.store(mark_of(fence, stored_ms), SeqCst);
+                return Ok(verdict);
+            }
+            notes.healed.store(0, SeqCst);
         } else if stored_ms > past_ms {
             return Ok(Verdict::Ceiling(stored_ms));
         }
@@ -64,7 +78,43 @@ impl<H: Host> Generator<'_, H> {
         Ok(Verdict::Ceiling(ceiling_ms))
     }
 
-    /// Rule 3: makes a floor of a ceiling that this run did not write, if it can be believed.
+    /// How far ahead of the clock a database may take steady time unasked.
+    pub(super) fn reach_ms(self, fence: &dyn Fence) -> i64 {
+        let is_shared = self.shared.own_fences.has_other_than(fence.database());
+        self.settings.max_clock_jump_ms.min(if is_shared { SHARED_REACH_MS } else { i64::MAX })
+    }
+
+    /// Why a ceiling will not be obeyed, if so. One that was there at the start is the server's own past.
+    pub(super) fn doubt(self, fence: &dyn Fence, stored_ms: i64, now: Now) -> Option<Error> {
+        let written_ms = stored_ms.saturating_sub(WINDOW_MS);
+        if !now.trusts_floor(stored_ms, self.settings.max_clock_jump_ms) {
+            return Some(Error::FenceAhead { fence: Utc(stored_ms), clock: Utc(now.wall_ms) });
+        }
+        let needs_consent = written_ms > now.steady_ms
+            && written_ms > now.wall_ms + self.reach_ms(fence)
+            && fence.was_set_in_this_run();
+        needs_consent.then_some(Error::FenceUnconfirmed(Utc(stored_ms)))
+    }
+
+    fn believe(self, fence: &dyn Fence, stored_ms: i64) -> Result<Now> {
+        let now = self
+            .shared
+            .timeline
+            .observe(self.host, self.settings.max_clock_jump_ms)
+            .map_err(Error::ClockJumped)?;
+        self.doubt(fence, stored_ms, now).map_or(Ok(now), Err)
+    }
+
+    /// Gives an operator's consent to this database's fence, if it needs that.
+    pub fn accept_fence(self, fence: &dyn Fence) {
+        let stored_ms = fence.read();
+        if let Err(Error::FenceUnconfirmed(_)) = self.believe(fence, stored_ms) {
+            self.shared.timeline.raise(self.host, 0, stored_ms - WINDOW_MS);
+            self.shared.last_leap.record(fence.database(), stored_ms - WINDOW_MS);
+        }
+    }
+
+    /// Rule 3: makes a floor of a ceiling that this run did not write.
     ///
     /// The caller holds the fence's lock, and overwrites the value only afterwards. So a backend
     /// that finds this run's own ceiling there also finds the floor.
@@ -76,9 +126,6 @@ impl<H: Host> Generator<'_, H> {
         let max_jump_ms = settings.max_clock_jump_ms;
         let timeline = &shared.timeline;
         let mut now = timeline.observe(host, max_jump_ms).map_err(Error::ClockJumped)?;
-        if !now.trusts_floor(stored_ms, max_jump_ms) {
-            return Err(Error::FenceAhead { fence: Utc(stored_ms), clock: Utc(now.wall_ms) });
-        }
         // Its writer's steady time was one window earlier.
         let written_ms = stored_ms.saturating_sub(WINDOW_MS);
         if written_ms > now.steady_ms {

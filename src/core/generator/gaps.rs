@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// One for each tick in use: 16 seconds of a lane that is never idle, and hours of a quiet one.
 const GAPS: usize = table_len(1 << 14);
 const WRITING: u64 = u64::MAX;
+const COUNTER_SHIFT: u32 = 44;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Gap {
@@ -22,8 +23,8 @@ pub(super) struct Gap {
     pub generation: u32,
     /// The last claim before the gap.
     pub after: Position,
-    /// The tick of the first claim after it.
-    pub until_tick: i64,
+    /// The first claim after it.
+    pub until: Position,
 }
 
 #[derive(Default)]
@@ -31,6 +32,7 @@ pub(super) struct Gap {
 struct Record {
     /// The gap's number; zero before the first, and `WRITING` in between.
     number: AtomicU64,
+    /// Above both lies the counter of `until`.
     lane_and_generation: AtomicU64,
     after: AtomicU64,
     until_tick: AtomicU64,
@@ -56,10 +58,12 @@ impl Gaps {
         if record.number.swap(WRITING, Ordering::Acquire) == WRITING {
             return;
         }
-        let lane_and_generation = (gap.lane as u64) << 32 | u64::from(gap.generation);
+        let lane_and_generation = (gap.until.counter() as u64) << COUNTER_SHIFT
+            | (gap.lane as u64) << 32
+            | u64::from(gap.generation);
         record.lane_and_generation.store(lane_and_generation, Ordering::Release);
         record.after.store(gap.after.0, Ordering::Release);
-        record.until_tick.store(gap.until_tick as u64, Ordering::Release);
+        record.until_tick.store(gap.until.tick() as u64, Ordering::Release);
         record.number.store(number, Ordering::Release);
     }
 
@@ -76,10 +80,13 @@ impl Record {
         let number = Some(load(&self.number)).filter(|it| ![0, WRITING].contains(it))?;
         let lane_and_generation = load(&self.lane_and_generation);
         let gap = Gap {
-            lane: (lane_and_generation >> 32) as usize,
+            lane: ((lane_and_generation % (1 << COUNTER_SHIFT)) >> 32) as usize,
             generation: lane_and_generation as u32,
             after: Position(load(&self.after)),
-            until_tick: load(&self.until_tick) as i64,
+            until: Position::at(
+                load(&self.until_tick) as i64,
+                (lane_and_generation >> COUNTER_SHIFT) as i64,
+            ),
         };
         (load(&self.number) == number).then_some(gap)
     }
@@ -119,7 +126,7 @@ impl<H: Host> Generator<'_, H> {
             let generation = shared.generation.load(SeqCst) as u32;
             // The gap that is still open. The lane is read after the key, so no key of ours is in it.
             let after = shared.lanes.get(lane).position();
-            let mut gap = Some(Gap { lane, generation, after, until_tick: i64::MAX });
+            let mut gap = Some(Gap { lane, generation, after, until: Position(u64::MAX) });
             if position <= after {
                 let place = (lane, generation, position);
                 let below = gaps.partition_point(|it| (it.lane, it.generation, it.after) < place);
@@ -128,7 +135,7 @@ impl<H: Host> Generator<'_, H> {
             gap.is_some_and(|gap| {
                 let was_issuing = gap.after.tick() * tick.ms() >= from_ms && key.time_ms <= now_ms;
                 (gap.lane, gap.generation) == (lane, generation)
-                    && position.tick() < gap.until_tick
+                    && position < gap.until
                     && (is_replicated || was_issuing)
             })
         }

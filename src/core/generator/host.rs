@@ -3,6 +3,7 @@
 use super::Gaps;
 use crate::time::{Span, Utc};
 use crate::{Layout, Result};
+use std::ops::RangeInclusive;
 
 pub trait Clock {
     fn wall_ms(&self) -> i64;
@@ -20,16 +21,32 @@ pub trait Host: Clock {
         if_busy: IfBusy,
         work: impl FnOnce(&dyn Fence) -> T,
     ) -> Result<Option<T>>;
+    /// A time past this database's keys that have one of these times and one of these shards, if it finds any soon.
+    fn stored_until_ms(
+        &self,
+        times_ms: RangeInclusive<i64>,
+        owns_shard: &dyn Fn(i64) -> bool,
+    ) -> Option<i64>;
+    fn subscriptions(&self) -> Subscriptions;
     fn gaps(&self) -> &Gaps;
     fn start_lease_worker(&self);
     /// In printable ASCII.
     fn database_name(&self, database: u32) -> String;
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Subscriptions {
+    pub exist: bool,
+    /// A number that changes when one is made or dropped; zero if there is no trace of any.
+    pub last_change: u64,
+}
+
 /// One database's stored ceiling.
 pub trait Fence {
     fn database(&self) -> u32;
     fn read(&self) -> i64;
+    /// Otherwise its value was there when the server began to take writes.
+    fn was_set_in_this_run(&self) -> bool;
     /// Returns only once the value would survive a crash.
     fn write(&self, ceiling_ms: i64);
 }
@@ -59,4 +76,6 @@ pub enum Notice {
     MayRepeat(Utc, Utc),
     #[error("snowflake_id: {0}")]
     Lease(String),
+    #[error("snowflake_id: {0}")]
+    Other(String),
 }

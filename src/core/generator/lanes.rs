@@ -28,17 +28,32 @@ impl Position {
         (self.0 & ((1 << MAX_SEQUENCE_BITS) - 1)) as i64
     }
 
-    /// The tick and counter of the next claim, which may lie in no tick before `first_tick`.
+    /// The tick and counter of the next claim, which may lie in no tick before `first_tick`. A tick's counter starts
+    /// where `start` says, but at 0 after a full tick, so that the sustained rate is the layout's.
     #[inline]
-    pub fn successor(self, first_tick: i64, max_counter: i64) -> (i64, i64) {
-        if self.tick() < first_tick {
-            (first_tick, 0)
-        } else if self.counter() < max_counter {
-            (self.tick(), self.counter() + 1)
-        } else {
-            (self.tick() + 1, 0)
+    pub fn successor(
+        self,
+        first_tick: i64,
+        max_counter: i64,
+        start: impl FnOnce() -> i64,
+    ) -> (i64, i64) {
+        let is_full = self.counter() >= max_counter;
+        match self.tick() - first_tick {
+            0.. if !is_full => (self.tick(), self.counter() + 1),
+            -1.. if is_full => (self.tick() + 1, 0),
+            _ => (first_tick, start()),
         }
     }
+}
+
+/// A point in the lower half of a tick. Two runs in one shard keep a fixed distance in all ticks, so most never meet. No rule
+/// rests on this.
+#[inline]
+pub(super) fn first_counter(tick: i64, run: u64, max_counter: i64) -> i64 {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mixed = (tick as u64).wrapping_mul(ODD);
+    let hash = (mixed ^ mixed >> 32).wrapping_mul(ODD) >> 32;
+    hash.wrapping_add(run) as i64 & max_counter >> 1
 }
 
 #[derive(Default)]
@@ -144,9 +159,22 @@ mod tests {
     #[test]
     fn a_successor_counts_on_or_borrows_or_skips_ahead() {
         let position = Position(10 << 21 | 3);
-        assert_eq!(position.successor(9, 4), (10, 4));
-        assert_eq!(position.successor(10, 3), (11, 0));
-        assert_eq!(position.successor(10, 1), (11, 0));
-        assert_eq!(position.successor(12, 4), (12, 0));
+        let successor = |first_tick, max_counter| position.successor(first_tick, max_counter, || 1);
+        assert_eq!([successor(9, 4), successor(10, 4)], [(10, 4); 2]);
+        assert_eq!([successor(10, 3), successor(10, 1), successor(11, 3)], [(11, 0); 3]);
+        assert_eq!([successor(11, 4), successor(12, 3)], [(11, 1), (12, 1)]);
+    }
+
+    #[test]
+    fn counters_start_all_over_the_lower_half_and_two_runs_keep_their_distance() {
+        let starts = |run| (0..1600).map(move |second| first_counter(second * 1000, run, 4095));
+        for remainder in 0..16 {
+            assert!((60..140).contains(&starts(5).filter(|it| it % 16 == remainder).count()));
+        }
+        assert!(
+            starts(5)
+                .zip(starts(705))
+                .all(|(one, other)| other < 2048 && (other - one).rem_euclid(2048) == 700)
+        );
     }
 }

@@ -26,6 +26,7 @@ mod clock_repair;
 mod end_warnings;
 mod fence;
 mod gaps;
+mod healing;
 mod host;
 mod lanes;
 mod own_fences;
@@ -39,7 +40,7 @@ mod status;
 mod timeline;
 
 pub use gaps::Gaps;
-pub use host::{Clock, Fence, Host, IfBusy, Notice, SleepReason};
+pub use host::{Clock, Fence, Host, IfBusy, Notice, SleepReason, Subscriptions};
 pub use shared::Shared;
 pub use shortcut::Shortcut;
 pub use slot::{Counts, Slot};

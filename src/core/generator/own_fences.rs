@@ -33,6 +33,16 @@ impl OwnFences {
             .is_some_and(|(set, entry)| set.iter().any(|way| way.load(SeqCst) == entry))
     }
 
+    /// Whether any other database has issued in this run.
+    pub fn has_other_than(&self, database: u32) -> bool {
+        let Some((own_set, entry)) = self.locate(database, 1) else { return false };
+        self.0.0.iter().any(|set| {
+            let is_own =
+                |word: u64| std::ptr::eq(set, own_set) && word >> TIME_BITS == entry >> TIME_BITS;
+            set.iter().map(|way| way.load(SeqCst)).any(|word| word != 0 && !is_own(word))
+        })
+    }
+
     pub fn insert(&self, database: u32, ceiling_ms: i64) {
         let Some((set, entry)) = self.locate(database, ceiling_ms) else { return };
         let own_way_or_oldest = set.iter().min_by_key(|way| {

@@ -53,7 +53,7 @@ impl<H: Host> Generator<'_, H> {
             slot.fence.forget();
         }
         let (shard, ceiling_ms) = if !self.needs_lease() {
-            (settings.shard_id, i64::MAX)
+            (settings.shard_id.filter(|&it| !settings.inherited.contains(it.into())), i64::MAX)
         } else if let Some(grant) = self.usable_grant() {
             // Rule 4: the last holder's ceiling is the floor before the shard can be used.
             shared.timeline.inherit(host, grant.floor_ms);
@@ -77,6 +77,10 @@ impl<H: Host> Generator<'_, H> {
     }
 
     pub(super) fn await_shard(self, wanted: Option<i64>, patience: &mut Patience) -> Result<()> {
+        let shard = wanted.or(self.settings.shard_id.map(i64::from));
+        if let Some(shard) = shard.filter(|&it| self.settings.inherited.contains(it)) {
+            return Err(self.settings.copy_error(shard));
+        }
         let lease_may_bring_it = self.needs_lease()
             && self.slot.permit.shard.get() == NONE
             && wanted.is_none_or(|shard| self.settings.may_issue(shard));

@@ -23,7 +23,9 @@ pub struct Shared {
     pub(super) own_fences: OwnFences,
     pub(crate) timeline: Timeline,
     pub lease: Board,
+    /// It has a cache line to itself, but for the notes, which are seldom read.
     pub sequencer: Sequencer,
+    pub notes: Notes,
     /// Changes when every backend must drop its permit. It is odd during a reset of the clock.
     pub(super) generation: AtomicU64,
     /// A time past every tick that a reset wiped from the lanes.
@@ -41,6 +43,7 @@ pin_layout!(Shared, 198_144 bytes {
     timeline: 196_608,
     lease: 196_672,
     sequencer: 197_760,
+    notes: 197_768,
     generation: 197_824,
     wiped_until_ms: 197_832,
     end_warnings: 197_840,
@@ -48,6 +51,23 @@ pin_layout!(Shared, 198_144 bytes {
     last_leap: 198_096,
     lowering: 198_112,
 });
+
+/// What this run has noted about fences. Losing any of it costs only time.
+#[derive(Default)]
+#[repr(C)]
+pub struct Notes {
+    /// A place in the WAL that is past all that earlier runs wrote.
+    pub wal_start: AtomicU64,
+    /// The database and value of a fence whose keys have been read, while calls wait to obey it.
+    pub(super) healed: AtomicU64,
+    /// How long the last reading of keys took.
+    pub(super) healing_ms: AtomicI64,
+    /// The last change of a database's subscriptions that a reading has followed.
+    pub(super) subscription_change: AtomicU64,
+    spare: [u64; 3],
+}
+
+pin_layout!(Notes, 56 bytes { wal_start: 0, healed: 8, healing_ms: 16, subscription_change: 24 });
 
 /// The last time that a database's fence moved steady time ahead. It is only for display.
 #[derive(Default)]

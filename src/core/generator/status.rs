@@ -6,7 +6,7 @@ use super::timeline::WINDOW_MS;
 use crate::grant::Grant;
 use crate::problem::Problem;
 use crate::settings::ShardSource;
-use crate::time::{Span, Utc};
+use crate::time::Span;
 use crate::{Error, Layout, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,13 +27,14 @@ pub struct Status {
 }
 
 impl<H: Host> Generator<'_, H> {
-    pub fn status(self, fence_ms: i64) -> Status {
+    pub fn status(self, fence: &dyn Fence) -> Status {
         let Self { shared, settings, host, .. } = self;
         let reading = shared.timeline.peek(host, settings.max_clock_jump_ms);
         let now = reading.unwrap_or(shared.timeline.last_accepted());
-        let fence_trusted = now.trusts_floor(fence_ms, settings.max_clock_jump_ms);
+        let fence_ms = fence.read();
+        let doubt = self.doubt(fence, fence_ms, now);
         // What the first call in this database will make of steady time.
-        let steady_ms = match fence_trusted {
+        let steady_ms = match doubt.is_none() {
             true => now.steady_ms.max(fence_ms.saturating_sub(WINDOW_MS)),
             false => now.steady_ms,
         };
@@ -54,8 +55,7 @@ impl<H: Host> Generator<'_, H> {
             },
             clock_jump: reading.err(),
             clock_regressions: shared.timeline.regressions(),
-            fence_error: (!fence_trusted && reading.is_ok())
-                .then_some(Error::FenceAhead { fence: Utc(fence_ms), clock: Utc(now.wall_ms) }),
+            fence_error: doubt.filter(|_| reading.is_ok()),
             lease,
             lease_problem,
         }
@@ -79,7 +79,7 @@ impl<H: Host> Generator<'_, H> {
         let now =
             timeline.peek(host, settings.max_clock_jump_ms).unwrap_or(timeline.last_accepted());
         let position = shared.lanes.get(shared.lanes.index(&layout, key.shard)).position();
-        let next = position.successor(now.first_tick(tick, floor_ms), layout.max_sequence());
+        let next = position.successor(now.first_tick(tick, floor_ms), layout.max_sequence(), || 0);
         Ok((tick.holding(key.time_ms), key.sequence) >= next)
     }
 

@@ -75,7 +75,7 @@ fn a_preempted_backend_sees_no_step_back() {
                 world.issue(1)
             });
             assert_ne!(world.issue(0), other.join().unwrap());
-            assert_eq!(world.backend(0).status(0).clock_regressions, 0);
+            assert_eq!(world.backend(0).status(&support::FenceAt(0)).clock_regressions, 0);
         });
     }
 }
@@ -88,7 +88,7 @@ fn a_step_back_is_counted_once() {
         world.machine.step_clock(-HOUR_MS);
         let other = world.spawn(|world| world.issue(1));
         assert_ne!(world.issue(0), other.join().unwrap());
-        assert_eq!(world.backend(0).status(0).clock_regressions, 1);
+        assert_eq!(world.backend(0).status(&support::FenceAt(0)).clock_regressions, 1);
     });
 }
 
@@ -138,7 +138,7 @@ fn a_claim_under_way_does_not_undo_a_reset() {
         let other = world.spawn(|world| world.issue(1));
         world.backend(0).reset_clock().unwrap();
         other.join().unwrap();
-        assert!(world.backend(0).status(0).lead_ms <= 500);
+        assert!(world.backend(0).status(&support::FenceAt(0)).lead_ms <= 500);
         assert!(time_of(world.issue(0)) <= world.machine.wall_ms() + 500);
     });
 }

@@ -7,7 +7,7 @@ use pgrx::pg_sys::{FuncExpr, NamedArgExpr, Node, NodeTag};
 use snowflake_id_core::Layout;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub enum Kind {
     Issues,
     /// Its first argument is a key.
     Reads,
@@ -22,7 +22,7 @@ pub(super) enum Asked {
     Unknown,
 }
 
-pub(super) fn kind_of(function: &Function) -> Option<Kind> {
+pub(in crate::pg) fn kind_of(function: &Function) -> Option<Kind> {
     let kinds: [(Kind, &[Name]); 3] = [
         (Kind::Issues, &[NEXTVAL, NEXTVAL_FOR, NEXTVALS, GEN_SNOWFLAKE]),
         (Kind::Reads, &[TIME, SHARD, DECODE, WITHIN]),

@@ -156,8 +156,7 @@ pub(super) fn others_in_database() -> Layouts {
         return others;
     }
     let before = with_known(|it| it.times_forgotten);
-    let mut note = |column: Column| {
-        let layouts = Search::default().own_layouts(column);
+    let witness = find_key_column(|column, layouts| {
         if suit_twitter(&layouts) {
             return Some(column.0);
         }
@@ -167,15 +166,6 @@ pub(super) fn others_in_database() -> Layouts {
             }
         }
         None
-    };
-    // SAFETY: each value is read as its column's type.
-    let witness = DEPENDENTS_BY_CATALOG.find([pg_sys::ProcedureRelationId], |row| unsafe {
-        let holder = row
-            .get::<Oid>(c"classid")
-            .filter(|it| [DEFAULTS, pg_sys::TypeRelationId].contains(it))?;
-        let function = catalog::function(row.get(c"refobjid")?)?;
-        (!function.is_c || calls::kind_of(&function) == Some(Kind::Issues)).then_some(())?;
-        columns_with_default(holder, row.get(c"objid")?).into_iter().find_map(&mut note)
     });
     with_known(|it| {
         if it.times_forgotten == before {
@@ -185,6 +175,23 @@ pub(super) fn others_in_database() -> Layouts {
         }
     });
     if witness.is_some() { Layouts::new() } else { others }
+}
+
+/// The first thing that `visit` makes of a column whose default issues snowflakes.
+pub(in crate::pg) fn find_key_column<T>(
+    mut visit: impl FnMut(Column, Layouts) -> Option<T>,
+) -> Option<T> {
+    // SAFETY: each value is read as its column's type.
+    DEPENDENTS_BY_CATALOG.find([pg_sys::ProcedureRelationId], |row| unsafe {
+        let holder = row
+            .get::<Oid>(c"classid")
+            .filter(|it| [DEFAULTS, pg_sys::TypeRelationId].contains(it))?;
+        let function = catalog::function(row.get(c"refobjid")?)?;
+        (!function.is_c || calls::kind_of(&function) == Some(Kind::Issues)).then_some(())?;
+        columns_with_default(holder, row.get(c"objid")?).into_iter().find_map(|column| {
+            visit(column, Some(Search::default().own_layouts(column)).filter(|it| !it.is_empty())?)
+        })
+    })
 }
 
 /// The column of a default, or those of a domain, but for other sessions' temporary tables.

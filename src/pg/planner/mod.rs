@@ -1,11 +1,11 @@
 //! What reads or rewrites PostgreSQL's expression trees.
 
-mod calls;
-mod column_layouts;
+pub(super) mod calls;
+pub(super) mod column_layouts;
 pub mod copy_batching;
 pub mod defaults;
 pub(super) mod hooks;
-mod nodes;
+pub(super) mod nodes;
 mod origins;
 pub mod retention;
 pub mod row_estimate;

@@ -20,7 +20,7 @@ pub(super) unsafe fn list_nodes(list: *mut pg_sys::List) -> impl Iterator<Item =
 
 /// # Safety
 /// `node` is null or a node that outlives the result, and `T` is the struct for `tag`.
-pub(super) unsafe fn node_as<'a, T>(
+pub(in crate::pg) unsafe fn node_as<'a, T>(
     node: *mut pg_sys::Node,
     tag: pg_sys::NodeTag,
 ) -> Option<&'a T> {
@@ -60,7 +60,7 @@ pub(super) unsafe fn nth(list: *mut pg_sys::List, place: impl TryInto<usize>) ->
 ///
 /// # Safety
 /// `node` is null or a node of a query.
-pub(super) unsafe fn each_child(node: *mut Node, mut visit: &mut dyn FnMut(*mut Node)) {
+pub(in crate::pg) unsafe fn each_child(node: *mut Node, mut visit: &mut dyn FnMut(*mut Node)) {
     #[pg_guard]
     unsafe extern "C-unwind" fn forward(node: *mut Node, visit: *mut c_void) -> bool {
         if !node.is_null() {

@@ -70,7 +70,7 @@ impl<Filter: Fn(i64) -> bool> Search<Filter> {
                         |row| {
                             let key = walk.value_in(row).value() as i64;
                             left -= 1;
-                            Some(Some(key).filter(|&it| (self.is_wanted)(it)))
+                            Some(Some(key).filter(|&it| self.wants(it, row)))
                                 .filter(|it| it.is_some() || left == 0)
                         },
                     )

@@ -40,12 +40,8 @@ impl<Filter: Fn(i64) -> bool> Search<Filter> {
                 let value = pg_sys::heap_getattr(row, column.into(), (*table).rd_att, &mut is_null);
                 if !is_null {
                     let key = number_in(value, type_oid, &mut scratch).ok_or(NOT_NUMBERS);
-                    outcome = key.map(|key| {
-                        highest.max(
-                            Some(key)
-                                .filter(|&it| self.range.contains(&it) && (self.is_wanted)(it)),
-                        )
-                    });
+                    outcome =
+                        key.map(|key| highest.max(Some(key).filter(|&it| self.wants(it, row))));
                 }
             }
             pg_sys::systable_endscan(scan);

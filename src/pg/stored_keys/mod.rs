@@ -7,8 +7,10 @@ mod by_index;
 mod by_scan;
 
 use super::catalog::{Column, may_use_schema, oids};
-use super::server;
-use pgrx::pg_sys::{self, AttrNumber, Oid, Relation};
+use super::catalog_rows::DEFAULTS_BY_TABLE;
+use super::server::{self, Server};
+use pgrx::pg_sys::{self, AttrNumber, Oid, Relation, TransactionId};
+use snowflake_id_core::generator::Clock;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::ops::RangeInclusive;
@@ -36,21 +38,50 @@ pub struct Search<Filter> {
     pub is_wanted: Filter,
     /// How many keys to look at in each part of an index.
     pub limit: usize,
-    /// Otherwise a table is passed over if it is being altered, or is large and has no index to go by.
-    pub is_thorough: bool,
+    pub effort: Effort,
+    /// Passes over the rows that were written before this transaction.
+    pub not_before: Option<TransactionId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// It waits for locks, and scans tables of any size.
+    Thorough,
+    /// It passes over a table that is being altered, or is large and has no index to go by.
+    Quick,
+    /// Quicker still, and for the generator itself: no key leaves it, so the caller needs no right. The time is monotonic.
+    Unasked { deadline_ms: i64 },
+}
+
+impl Effort {
+    pub fn thorough_if(is_thorough: bool) -> Self {
+        if is_thorough { Self::Thorough } else { Self::Quick }
+    }
+
+    fn pages(self) -> usize {
+        match self {
+            Self::Thorough => usize::MAX,
+            Self::Quick => MOST_PAGES,
+            Self::Unasked { .. } => MOST_PAGES / 8,
+        }
+    }
+}
+
+/// The transaction that set a column's default.
+pub fn writer_of_default((table, number): Column) -> Option<TransactionId> {
+    // SAFETY: the value is read as its column's type.
+    DEFAULTS_BY_TABLE
+        .find([table], |row| (unsafe { row.get::<i16>(c"adnum") }? == number).then(|| row.writer()))
 }
 
 /// The highest key in a range, in a table and its descendants.
 pub fn highest_in((table, column): Column, range: RangeInclusive<i64>) -> Outcome {
     let (mut highest, mut failure) = (None, None);
-    Search { range, is_wanted: |_| true, limit: 1, is_thorough: true }.run(
-        table,
-        column,
-        |_, outcome| match outcome {
+    Search { range, is_wanted: |_| true, limit: 1, effort: Effort::Thorough, not_before: None }
+        .run(table, column, |_, outcome| match outcome {
             Ok(key) => highest = highest.max(key),
             Err(reason) => failure = Some(reason),
-        },
-    );
+        });
     failure.filter(|_| highest.is_none()).map_or(Ok(highest), Err)
 }
 
@@ -59,13 +90,13 @@ impl<Filter: Fn(i64) -> bool> Search<Filter> {
     /// caller needs the right to read `table` alone.
     pub fn run(&self, table: Oid, column: AttrNumber, mut report: impl FnMut(Oid, Outcome)) {
         // First without the lock, which a stranger must neither take nor wait for.
-        if let Some(outcome) = refusal(table, column) {
+        if let Some(outcome) = self.refusal(table, column) {
             return report(table, outcome);
         }
-        let pages_left = Cell::new(if self.is_thorough { usize::MAX } else { MOST_PAGES });
+        let pages_left = Cell::new(self.effort.pages());
         let outcome = self.with_open(table, |_| {
             // The right may have been revoked during the wait.
-            if let Some(outcome) = refusal(table, column) {
+            if let Some(outcome) = self.refusal(table, column) {
                 return outcome;
             }
             // SAFETY: catalog look-ups inside a transaction, on a table that is locked.
@@ -86,11 +117,25 @@ impl<Filter: Fn(i64) -> bool> Search<Filter> {
         report(table, outcome);
     }
 
+    fn refusal(&self, table: Oid, column: AttrNumber) -> Option<Outcome> {
+        (!matches!(self.effort, Effort::Unasked { .. })).then(|| refusal(table, column))?
+    }
+
+    /// # Safety
+    /// `row` is a row of a heap table.
+    unsafe fn wants(&self, key: i64, row: pg_sys::HeapTuple) -> bool {
+        // SAFETY: as the caller promised.
+        let is_older = |than| unsafe {
+            pg_sys::TransactionIdPrecedes(pg_sys::HeapTupleHeaderGetXmin((*row).t_data), than)
+        };
+        self.range.contains(&key) && (self.is_wanted)(key) && !self.not_before.is_some_and(is_older)
+    }
+
     /// The lock is let go at once, so that a thousand tables need no more locks than one.
     fn with_open(&self, oid: Oid, work: impl FnOnce(Relation) -> Outcome) -> Outcome {
         // SAFETY: the relation is used only while it is locked and open; an abort undoes both.
         unsafe {
-            if self.is_thorough {
+            if self.effort == Effort::Thorough {
                 pg_sys::LockRelationOid(oid, READ);
             } else if !pg_sys::ConditionalLockRelationOid(oid, READ) {
                 return Err("locked");
@@ -125,6 +170,15 @@ impl<Filter: Fn(i64) -> bool> Search<Filter> {
                 pg_sys::RELKIND_FOREIGN_TABLE => return Err("a foreign table"),
                 pg_sys::RELKIND_RELATION | pg_sys::RELKIND_MATVIEW if !is_empty_here => {}
                 _ => return Ok(None),
+            }
+            if let Effort::Unasked { deadline_ms } = self.effort {
+                // The statement that wants an ID may be rewriting this table, whose rows then do not fit its columns.
+                let exclusive = pg_sys::AccessExclusiveLock as pg_sys::LOCKMODE;
+                let is_in_flux = (*table).rd_refcnt > 1
+                    && pg_sys::CheckRelationLockedByMe(table, exclusive, false);
+                if is_in_flux || Server.monotonic_ms() >= deadline_ms {
+                    return Err("locked");
+                }
             }
             // Not the transaction's snapshot, which may be older than the last key.
             let snapshot = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());

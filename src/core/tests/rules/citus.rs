@@ -9,7 +9,8 @@ fn unconfigured() -> Settings {
 }
 
 fn shard_of_an_id(first: u32, group: Option<u32>, highest_group: Option<u32>) -> Result<i64> {
-    let settings = unconfigured().with_citus(first, CitusNode { group, highest_group });
+    let node = CitusNode { group, highest_group, has_added_nodes: group == Some(0) };
+    let settings = unconfigured().with_citus(first, node);
     let id = Run::start(&Machine::new(), 1).backend(0, &settings).next(TWITTER.into(), None)?;
     Ok(TWITTER.shard_bits_of(id))
 }
@@ -25,6 +26,8 @@ fn a_node_adds_its_group_to_the_first_shard() {
 fn a_node_outside_a_cluster_is_not_the_coordinator() {
     assert_eq!(shard_of_an_id(0, Some(0), None), Err(Error::NotInCluster));
     assert_eq!(shard_of_an_id(0, None, Some(2)), Err(Error::NotInCluster));
+    let removed = CitusNode { group: Some(0), highest_group: Some(2), has_added_nodes: false };
+    assert_eq!(unconfigured().with_citus(0, removed).shard_id, None);
 }
 
 #[test]

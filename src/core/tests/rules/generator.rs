@@ -1,4 +1,4 @@
-use crate::support::{DATABASES, Machine, Run, START_MS, narrow, settings};
+use crate::support::{DATABASES, FenceAt, Machine, Run, START_MS, narrow, settings};
 use proptest::prelude::*;
 use snowflake_id_core::generator::{Clock, Notice};
 use snowflake_id_core::layout::{Spec, TWITTER};
@@ -74,7 +74,7 @@ proptest! {
                     }
                 }
             }
-            prop_assert!(run.backend(0, &settings).status(0).lead_ms <= max_lead_ms);
+            prop_assert!(run.backend(0, &settings).status(&FenceAt(0)).lead_ms <= max_lead_ms);
         }
     }
 }
@@ -146,7 +146,7 @@ fn any_stored_fence_is_obeyed_or_refused() {
                 assert!(matches!(error, Error::FenceAhead { .. }) && stored_ms > START_MS)
             }
         }
-        assert_eq!(run.backend(0, &settings).status(0).steady_ms, START_MS);
+        assert_eq!(run.backend(0, &settings).status(&FenceAt(0)).steady_ms, START_MS);
     }
 }
 
@@ -205,8 +205,9 @@ fn only_the_database_of_a_foreign_fence_waits_for_it() {
 fn a_fence_that_moves_time_is_named_until_the_clock_catches_up() {
     let (machine, settings) = (Machine::new(), settings());
     let run = Run::start(&machine, 0);
-    let blamed =
-        |backend, fence_ms| run.backend(backend, &settings).status(fence_ms).moved_ahead_by;
+    let blamed = |backend, fence_ms| {
+        run.backend(backend, &settings).status(&FenceAt(fence_ms)).moved_ahead_by
+    };
     machine.fence(1).set(START_MS + HOUR_MS + 1000);
     assert_eq!(blamed(2, machine.fence(1).get()).unwrap(), "this database");
     run.backend(2, &settings).next(TWITTER.into(), None).unwrap();

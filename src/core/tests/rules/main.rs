@@ -3,8 +3,10 @@
 #![cfg(not(loom))]
 
 mod citus;
+mod copies;
 mod formats;
 mod generator;
+mod healing;
 mod layouts;
 mod leases;
 mod parsers;

@@ -57,7 +57,7 @@ fn without_replication_only_keys_from_beside_our_own_count() {
     let run = Run::start(&machine, 1);
     let key = |shard, ahead_ms| {
         let time_ms = machine.wall_ms() + ahead_ms;
-        TWITTER.make(Fields { time_ms, shard, sequence: 9 }).unwrap()
+        TWITTER.make(Fields { time_ms, shard, sequence: 4000 }).unwrap()
     };
     let verdicts = |id| [true, false].map(|it| issued_elsewhere(&run, TWITTER, id, it));
     run.backend(0, &settings).advance(key(1, -9), TWITTER).unwrap();
@@ -67,6 +67,18 @@ fn without_replication_only_keys_from_beside_our_own_count() {
     assert_eq!(verdicts(key(1, 1)), [true, false]);
     assert_eq!(verdicts(key(1, -9)), [false, false]);
     assert_eq!(verdicts(key(4, 0)), [false, false]);
+}
+
+#[test]
+fn a_key_below_the_start_of_our_tick_is_anothers() {
+    let (machine, settings) = (Machine::new(), settings());
+    let run = Run::start(&machine, 1);
+    for _ in 0..20 {
+        machine.pass(1);
+        let id = run.backend(0, &settings).next(TWITTER.into(), None).unwrap();
+        assert!(!issued_elsewhere(&run, TWITTER, id, true));
+        assert!(issued_elsewhere(&run, TWITTER, id - 1, true) || id % 4096 == 0);
+    }
 }
 
 #[test]
@@ -80,4 +92,29 @@ fn keys_from_before_a_reset_of_the_clock_stay_our_own() {
     run.backend(0, &settings).reset_clock().unwrap();
     issue();
     assert!(!issued_elsewhere(&run, TWITTER, ahead, true));
+}
+
+/// docs/guarantees.md gives these odds. `--nocapture` prints them.
+#[test]
+fn few_pairs_of_servers_in_one_shard_ever_meet() {
+    use rand::{Rng, SeedableRng};
+    const PAIRS: usize = 2000;
+    let (mut random, settings) = (rand::rngs::StdRng::seed_from_u64(1), settings());
+    for (ids_per_tick, most) in [(1, 4), (10, 30), (100, 240)] {
+        let meets = |_: &usize| {
+            let machine = Machine::new();
+            let runs = [0, 2].map(|it| (it, Run::start(&machine, random.random())));
+            (0..5).any(|_| {
+                machine.pass(1);
+                let [one, other] = runs.each_ref().map(|(backend, run)| {
+                    let next = |_| run.backend(*backend, &settings).next(TWITTER.into(), None).unwrap();
+                    (0..ids_per_tick).map(next).collect::<BTreeSet<i64>>()
+                });
+                !one.is_disjoint(&other)
+            })
+        };
+        let count = (0..PAIRS).filter(meets).count();
+        println!("{ids_per_tick} IDs in each tick: {count} of {PAIRS} pairs met");
+        assert!(count <= most);
+    }
 }

@@ -4,6 +4,7 @@
 
 use snowflake_id_core::generator::{
     Clock, Fence, Gaps, Generator, Host, IfBusy, Notice, Shared, Shortcut, SleepReason, Slot,
+    Subscriptions,
 };
 use snowflake_id_core::lease::{Store, Swap};
 use snowflake_id_core::problem::Problem;
@@ -12,6 +13,7 @@ use snowflake_id_core::time::DAY_MS;
 use snowflake_id_core::{Layout, Result};
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 #[cfg(loom)]
@@ -31,6 +33,8 @@ pub fn settings() -> Settings {
         refusal: None,
         shard_is_local: false,
         logical_shards: "2-3".parse().unwrap(),
+        inherited: Default::default(),
+        keep_in_copies: false,
         max_lead_ms: 500,
         clock_policy: ClockPolicy::Continue,
         max_clock_wait_ms: 500,
@@ -78,6 +82,9 @@ pub struct Machine {
     pub preempt_after_readings: Cell<u32>,
     /// What the other backends do while one sleeps.
     pub during_naps: Cell<Option<Box<dyn Fn()>>>,
+    pub highest_key_ms: Cell<i64>,
+    pub is_subscriber: Cell<bool>,
+    pub sets_fences_by_hand: Cell<bool>,
     pub notices: std::sync::Mutex<Vec<Notice>>,
 }
 
@@ -174,6 +181,18 @@ impl Host for Database {
         Ok(held.map(|_held| work(self)))
     }
 
+    fn stored_until_ms(
+        &self,
+        times_ms: RangeInclusive<i64>,
+        _: &dyn Fn(i64) -> bool,
+    ) -> Option<i64> {
+        Some(self.machine.highest_key_ms.get()).filter(|it| times_ms.contains(it)).map(|it| it + 1)
+    }
+
+    fn subscriptions(&self) -> Subscriptions {
+        Subscriptions { exist: self.machine.is_subscriber.get(), last_change: 0 }
+    }
+
     fn gaps(&self) -> &Gaps {
         &self.gaps
     }
@@ -192,6 +211,10 @@ impl Fence for Database {
 
     fn read(&self) -> i64 {
         self.machine.fence(self.number).get()
+    }
+
+    fn was_set_in_this_run(&self) -> bool {
+        self.machine.sets_fences_by_hand.get()
     }
 
     fn write(&self, ceiling_ms: i64) {
@@ -283,5 +306,26 @@ impl Store for Etcd {
         }
         self.records.insert(shard, new.into());
         if self.network == Network::Up { Ok(Swap::Done) } else { Err(unreachable()) }
+    }
+}
+
+/// A fence that is only looked at.
+pub struct FenceAt(pub i64);
+
+impl Fence for FenceAt {
+    fn database(&self) -> u32 {
+        0
+    }
+
+    fn read(&self) -> i64 {
+        self.0
+    }
+
+    fn was_set_in_this_run(&self) -> bool {
+        false
+    }
+
+    fn write(&self, _: i64) {
+        unreachable!("a status writes nothing")
     }
 }

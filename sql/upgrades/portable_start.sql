@@ -1,13 +1,13 @@
--- This release's generator is another than 0.2.0's, and a mix of the two could repeat IDs. Other sessions never see
+-- This release's generator is another than those before 0.4.0, and a mix could repeat IDs. Other sessions never see
 -- one, but an event trigger runs between the statements of this script.
 DO $$
 DECLARE
     signature text;
 BEGIN
     FOREACH signature IN ARRAY ARRAY['our.next_twitter()', 'our.next(spec our.spec)'] LOOP
-        EXIT WHEN '@former@' <> '0.2.0';
+        EXIT WHEN '@former@' NOT IN ('0.2.0', '0.3.0');
         EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS bigint LANGUAGE plpgsql AS %L', signature,
-            $body$BEGIN RAISE object_not_in_prerequisite_state USING MESSAGE = 'no ID can be issued within the upgrade from 0.2.0'; END$body$);
+            $body$BEGIN RAISE object_not_in_prerequisite_state USING MESSAGE = 'no ID can be issued within this upgrade'; END$body$);
     END LOOP;
 END
 $$;
