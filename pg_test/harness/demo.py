@@ -8,7 +8,7 @@ from .installation import Installation
 from .server import Server
 from .system import scratch_folder
 
-SETUP = ["CREATE EXTENSION snowflake_id;", "ALTER SYSTEM SET snowflake_id.shard_id = 37;", "SELECT pg_reload_conf();"]
+SETUP = ["CREATE EXTENSION snowflake_id;", "SELECT snowflake_set_shard(37);"]
 EXAMPLE = [
     "CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), ref uuid DEFAULT uuid_v7(), item text);",
     "INSERT INTO orders (item) SELECT 'x' FROM generate_series(1, 1000000);",
@@ -30,7 +30,6 @@ def main(mode: str) -> None:
         server = Server(Installation.chosen(scratch))
         try:
             psql(server.start(), SETUP)
-            server.reload()
             if mode == "psql":
                 print("This server is thrown away when you leave with \\q.", flush=True)
                 # Ctrl-C is for psql's query, not for us.

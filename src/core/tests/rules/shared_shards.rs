@@ -1,5 +1,6 @@
 use crate::support::{Machine, Run, narrow, settings};
 use proptest::prelude::*;
+use proptest::test_runner::{RngAlgorithm, TestRng};
 use snowflake_id_core::generator::Clock;
 use snowflake_id_core::layout::{Fields, TWITTER};
 use snowflake_id_core::{Layout, time::HOUR_MS};
@@ -97,17 +98,17 @@ fn keys_from_before_a_reset_of_the_clock_stay_our_own() {
 /// docs/guarantees.md gives these odds. `--nocapture` prints them.
 #[test]
 fn few_pairs_of_servers_in_one_shard_ever_meet() {
-    use rand::{Rng, SeedableRng};
     const PAIRS: usize = 2000;
-    let (mut random, settings) = (rand::rngs::StdRng::seed_from_u64(1), settings());
+    let (mut random, settings) = (TestRng::deterministic_rng(RngAlgorithm::ChaCha), settings());
     for (ids_per_tick, most) in [(1, 4), (10, 30), (100, 240)] {
         let meets = |_: &usize| {
             let machine = Machine::new();
-            let runs = [0, 2].map(|it| (it, Run::start(&machine, random.random())));
+            let runs = [0, 2].map(|it| (it, Run::start(&machine, random.next_u64().into())));
             (0..5).any(|_| {
                 machine.pass(1);
                 let [one, other] = runs.each_ref().map(|(backend, run)| {
-                    let next = |_| run.backend(*backend, &settings).next(TWITTER.into(), None).unwrap();
+                    let next =
+                        |_| run.backend(*backend, &settings).next(TWITTER.into(), None).unwrap();
                     (0..ids_per_tick).map(next).collect::<BTreeSet<i64>>()
                 });
                 !one.is_disjoint(&other)
