@@ -65,15 +65,15 @@ def test_catching_up_refuses_where_it_would_miss_rows(cluster, session):
     session.fails("25001", "SELECT snowflake_catch_up()")
     session.run("ROLLBACK")
     worker = cluster.workers[0].connect()
-    worker.run("SELECT snowflake_catch_up()")
-    assert "only the coordinator" in worker.notices[-1]
+    assert "only the coordinator" in worker.fails("55000", "SELECT snowflake_catch_up()").message_primary
 
 
 def test_health_waits_for_no_lock_and_shows_a_stranger_no_table(cluster, session):
     session.run(f"{DISTRIBUTED}; CREATE ROLE stranger LOGIN")
     session.run("INSERT INTO t VALUES (snowflake_make(now() + interval '1 hour', 1, 0))")
     stranger = cluster.coordinator.connect(user="stranger")
-    assert stranger.findings() == {} and "t.id" not in str(stranger.rows("SELECT * FROM snowflake_health()"))
+    assert {it[0] for it in stranger.findings().values()} == {"warning"}
+    assert "t.id" not in str(stranger.rows("SELECT * FROM snowflake_health()"))
     stranger.fails("42501", "SELECT _snowflake_answer('advance', '[]')")
     stranger.fails("42501", """SELECT _snowflake_answer('adopt', '{"keys": [{"tbl": "pg_class", "col": "oid"}]}')""")
     session.run("BEGIN; TRUNCATE t")

@@ -54,6 +54,7 @@ def test_a_node_issues_only_once_it_has_joined(cluster, session):
     session.run(f"SELECT citus_add_node({address(late)})")
     assert early.value(f"{INSERT} >> 12 & 1023") == 3
     session.run(f"SELECT stop_metadata_sync_to_node({address(late)})")
+    session.run(f"SELECT citus_remove_node({address(late)})")
     early.fails("55000", "SELECT snowflake_nextval()")
 
 

@@ -5,6 +5,7 @@ CREATE OR REPLACE FUNCTION our.refuse_diverging_column() RETURNS event_trigger
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     tbl CONSTANT regclass := pg_event_trigger_table_rewrite_oid();
+    replicated regclass;
     col name;
     has_rows boolean;
 BEGIN
@@ -12,7 +13,10 @@ BEGIN
     IF to_regclass('pg_dist_placement') IS NULL OR pg_event_trigger_table_rewrite_reason() & 2 = 0 THEN
         RETURN;
     END IF;
-    PERFORM FROM pg_dist_shard JOIN pg_dist_placement USING (shardid) WHERE logicalrelid = tbl GROUP BY shardid HAVING count(*) > 1;
+    -- Only a copy itself can be read here: during an ALTER TABLE, Citus answers no query on the table that it stands for.
+    SELECT logicalrelid INTO replicated FROM pg_dist_shard JOIN pg_dist_placement USING (shardid)
+    WHERE to_regclass(shard_name(logicalrelid, shardid, skip_qualify_public => false)) = tbl
+    GROUP BY logicalrelid, shardid HAVING count(*) > 1;
     IF NOT FOUND THEN
         RETURN;
     END IF;
@@ -29,7 +33,7 @@ BEGIN
         EXECUTE format('SELECT EXISTS (SELECT FROM %s)', tbl) INTO has_rows;
     END IF;
     IF has_rows THEN
-        RAISE feature_not_supported USING MESSAGE = format('each copy of %s would get other values in column %I', tbl, col),
+        RAISE feature_not_supported USING MESSAGE = format('each copy of %s would get other values in column %I', replicated, col),
             HINT = 'Add the column with no default, and then set that. Fill the old rows from a local table that holds their keys and new IDs.';
     END IF;
 END
