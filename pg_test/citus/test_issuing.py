@@ -178,7 +178,8 @@ def test_a_new_column_gets_no_values_that_differ_between_copies(session, column)
     session.run("CREATE TABLE d AS SELECT 1 AS n; SELECT create_distributed_table('d', 'n')")
     session.run(f"ALTER TABLE r ADD early {column}; INSERT INTO r VALUES (1)")
     assert "each copy" in session.fails("0A000", f"ALTER TABLE r ADD id {column}").message_primary
-    session.run(f"ALTER TABLE d ADD id {column}; ALTER TABLE local ADD id {column}; ALTER TABLE r ALTER n TYPE bigint")
+    for change in (f"d ADD id {column}", f"local ADD id {column}", "r ALTER n TYPE bigint"):
+        session.run(f"ALTER TABLE {change}")
 
 
 def test_lastval_is_right_or_fails_after_the_workers_have_issued(session):
