@@ -182,11 +182,12 @@ def test_a_new_column_gets_no_values_that_differ_between_copies(session, column)
         session.run(f"ALTER TABLE {change}")
 
 
-def test_lastval_is_right_or_fails_after_the_workers_have_issued(session):
+@pytest.mark.parametrize("query", ["INSERT INTO t (tenant) SELECT tenant FROM t", "SELECT max(gen_snowflake()) FROM t"])
+def test_lastval_is_right_or_fails_after_the_workers_have_issued(session, query):
     session.run(TABLE)
     session.run("BEGIN")
     assert session.value(INSERT) == session.value("SELECT snowflake_lastval()")
-    session.run("INSERT INTO t (tenant) SELECT tenant FROM t")
+    session.run(query)
     assert "RETURNING" in session.fails("55000", "SELECT snowflake_lastval()").message_hint
     session.run("ROLLBACK; BEGIN")
     assert session.value(INSERT) == session.value("SELECT snowflake_lastval()")

@@ -104,9 +104,18 @@ def test_the_shard_of_a_map_and_logical_shards_wait_too(new_server, copy_of):
     assert copy.ask("SELECT snowflake_shard(snowflake_nextval_for(12))") == 12 and copy.ask(SHARD) == 2
 
 
+def test_a_backup_of_a_standby_that_has_just_been_promoted_waits(origin, copy_of):
+    standby = copy_of(origin, "standby")
+    standby.run("SELECT pg_promote()")
+    check_waits(copy_of(standby))
+
+
 def test_keep_in_copies(origin, copy_of):
     origin.run("SELECT snowflake_set_shard(1, keep_in_copies => true)")
-    assert copy_of(origin).ask(SHARD) == 1
+    image = copy_of(origin)
+    assert image.ask(SHARD) == 1
+    image.run("SELECT snowflake_set_shard(2)")
+    check_waits(copy_of(image))
     origin.run("SELECT snowflake_set_shard(1, keep_in_copies => false)")
     check_waits(copy_of(origin))
 
@@ -153,7 +162,8 @@ def test_a_server_goes_on_in_another_place_under_another_name(origin):
     assert origin.with_host_name("new-container").start().ask(SHARD) == 1
 
 
-def test_a_rewound_primary_goes_on_after_a_failback(new_server, copy_of):
+@pytest.mark.parametrize("as_standby", [True, False])
+def test_a_rewound_primary_goes_on_after_a_failback(new_server, copy_of, as_standby):
     config = {"wal_keep_size": "256MB"}
     first, ledger = new_server(config=config), Ledger()
     ledger.issue(first.connect())
@@ -164,10 +174,13 @@ def test_a_rewound_primary_goes_on_after_a_failback(new_server, copy_of):
     first.stop()
     ledger.issue(second.connect())
     second.run("CHECKPOINT")
-    first.installation.run("pg_rewind", "-D", first.data, "--source-server", second.conninfo(), "--no-sync", "-R")
-    first.start().catch_up_with(second)
+    options = ["--source-server", second.conninfo(), "--no-sync", *["-R"] * as_standby]
+    first.installation.run("pg_rewind", "-D", first.data, *options)
+    first.start()
+    if as_standby:
+        first.catch_up_with(second)
+        first.run("SELECT pg_promote()")
     second.stop()
-    first.run("SELECT pg_promote()")
     first.restart()
     ledger.issue(first.connect())
     ledger.check()

@@ -1,6 +1,6 @@
 -- Giving the server its shard. Any role may call these: the library asks for the right to set the parameter.
 
--- A NULL for keep_in_copies leaves that as it is.
+-- A NULL for keep_in_copies means false, unless the shard stays as it is.
 CREATE OR REPLACE FUNCTION our.set_shard(shard_id integer, keep_in_copies boolean) RETURNS void
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_set_shard_wrapper';
 

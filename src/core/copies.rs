@@ -21,6 +21,8 @@ pub struct Record {
     pub file: FileIdentity,
     pub system: u64,
     pub timeline: u32,
+    /// Where the backup or rewind began that the directory was last started from.
+    pub started_from: Option<String>,
     /// Every shard that the directory has had.
     pub used: ShardSet,
     /// Those of its origin that it may not use until it is told to.
@@ -29,13 +31,21 @@ pub struct Record {
 
 /// What the running server shows.
 #[derive(Clone, Copy, Debug)]
-pub struct Signs {
+pub struct Signs<'a> {
     pub file: FileIdentity,
     pub has_stable_inodes: bool,
     pub system: u64,
     pub timeline: u32,
     /// Its timeline is known to have begun with a restore, and not with a promotion.
     pub was_restored: bool,
+    /// The text of `backup_label.old`.
+    pub label: &'a str,
+}
+
+impl Signs<'_> {
+    fn labelled(&self, field: &str) -> Option<&str> {
+        self.label.lines().find_map(|it| it.strip_prefix(field)?.strip_prefix(": "))
+    }
 }
 
 impl Record {
@@ -47,9 +57,15 @@ impl Record {
     }
 
     fn is_of_an_origin(&self, signs: &Signs) -> bool {
+        let is_new_label = signs.labelled("START WAL LOCATION") != self.started_from.as_deref();
+        let says = |field, value: &str| is_new_label && signs.labelled(field) == Some(value);
+        let was_not_promoted = signs.timeline <= self.timeline
+            || signs.was_restored
+            || says("START TIMELINE", &signs.timeline.to_string());
         self.system != signs.system
             || self.is_of_another_file(signs)
-                && (signs.timeline <= self.timeline || signs.was_restored)
+                && was_not_promoted
+                && !says("BACKUP METHOD", "pg_rewind")
     }
 
     /// The record that a server should have now. It keeps the file's identity only if that is right.
@@ -75,7 +91,15 @@ impl Record {
             inherited = inherited.intersection(&configured);
         }
         let used = found.unwrap_or(&none).used.union(&configured);
-        Record { file: signs.file, system: signs.system, timeline: signs.timeline, used, inherited }
+        let started_from = signs.labelled("START WAL LOCATION").map(String::from);
+        Record {
+            file: signs.file,
+            system: signs.system,
+            timeline: signs.timeline,
+            started_from,
+            used,
+            inherited,
+        }
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {

@@ -1,4 +1,4 @@
-//! Notices when Citus has had its workers issue the IDs of an INSERT ... SELECT, so that `snowflake_lastval()` can fail.
+//! Notices when Citus has had its workers issue the IDs of a statement, so that `snowflake_lastval()` can fail.
 //! These hooks are installed only beside Citus.
 
 use super::local::BackendLocal;
@@ -68,14 +68,14 @@ unsafe extern "C-unwind" fn on_plan(
 ) -> *mut PlannedStmt {
     // SAFETY: the planner passes live structs.
     unsafe {
-        let is_marked = [pg_sys::CmdType::CMD_INSERT, pg_sys::CmdType::CMD_MERGE]
-            .contains(&(*query).commandType)
-            && issues(query.cast());
+        let is_marked = issues(query.cast());
         let plan = match NEXT_PLANNER.get() {
             Some(next) => pg_guard_ffi_boundary(|| next(query, source, options, parameters)),
             None => pg_sys::standard_planner(query, source, options, parameters),
         };
-        if is_marked && pgrx::is_a((*plan).planTree.cast(), NodeTag::T_CustomScan) {
+        let below = |it: &*mut pg_sys::Plan| Some((**it).lefttree).filter(|it| !it.is_null());
+        let mut nodes = std::iter::successors(Some((*plan).planTree), below);
+        if is_marked && nodes.any(|it| pgrx::is_a(it.cast(), NodeTag::T_CustomScan)) {
             (*plan).relationOids = pg_sys::lappend_oid((*plan).relationOids, ISSUES);
         }
         plan
@@ -86,10 +86,7 @@ unsafe extern "C-unwind" fn on_plan(
 /// `query` is live.
 unsafe fn is_marked(query: *mut QueryDesc) -> bool {
     // SAFETY: as the caller promised.
-    unsafe {
-        (*query).operation != pg_sys::CmdType::CMD_SELECT
-            && pg_sys::list_member_oid((*(*query).plannedstmt).relationOids, ISSUES)
-    }
+    unsafe { pg_sys::list_member_oid((*(*query).plannedstmt).relationOids, ISSUES) }
 }
 
 #[pg_guard]

@@ -35,7 +35,9 @@ pub(super) fn last_replayed() -> (XLogRecPtr, TimeLineID) {
 /// Brings the file up to date, and returns the shards that the server must not use. It is only for a primary.
 pub(super) fn inherited_shards(settings: &Settings, is_confirmed: bool) -> ShardSet {
     let compare = || {
-        let (found, signs) = read();
+        let label = fs::read("backup_label.old").unwrap_or_default();
+        let label = String::from_utf8_lossy(&label);
+        let (found, signs) = read(&label);
         let wanted = Record::updated(found.as_ref(), &signs, settings, is_confirmed);
         let is_current = found.map_or(wanted.used.is_empty(), |it| it == wanted);
         (wanted, is_current)
@@ -77,7 +79,7 @@ fn has_stable_inodes(file: &File) -> bool {
 }
 
 /// A file that is missing or damaged proves nothing.
-fn read() -> (Option<Record>, Signs) {
+fn read(label: &str) -> (Option<Record>, Signs<'_>) {
     // SAFETY: they only read shared state, and recovery has ended.
     let (system, timeline, was_promoted) = unsafe {
         (
@@ -92,6 +94,7 @@ fn read() -> (Option<Record>, Signs) {
         system,
         timeline,
         was_restored: false,
+        label,
     };
     let found = File::open(FILE).ok().and_then(|mut file| {
         (signs.file, signs.has_stable_inodes) =

@@ -29,7 +29,9 @@ pub fn set_shard(shard: i32, keep_in_copies: Option<bool>) -> Result<()> {
         return Err(Error::SettingLost(name));
     }
     let moves = before.needs_change_for(shard, leased.map(|it| it.shard))?;
-    let keeping = keep_in_copies.filter(|&it| it != before.keep_in_copies);
+    // A new shard ends what a test image has passed on.
+    let keeping =
+        keep_in_copies.or(moves.then_some(false)).filter(|&it| it != before.keep_in_copies);
     // The second comes first, as the caller may lack the right to it.
     let changes = [
         keeping.map(|it| (KEEP_IN_COPIES_NAME, it.to_string())),

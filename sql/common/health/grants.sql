@@ -30,7 +30,7 @@ CREATE OR REPLACE FUNCTION our.grant_findings() RETURNS TABLE (check_name text, 
                     AND NOT owner.rolsuper AND NOT host_role.rolcanlogin AND pg_has_role(owner.oid, member, 'USAGE'))
     )
     SELECT 'grants', 'warning',
-        format('%s can move the fence or the clock, and so make IDs repeat: it has %s',
+        format('%s can move the fence or the clock, and so make IDs repeat or wait: it has %s',
             coalesce(nullif(role, 0)::regrole::text, 'every role'), string_agg(what, ', ' ORDER BY what)),
         format('Unless that is meant, as %s run: %s', our.admin(), string_agg(cure, ' ' ORDER BY what))
     FROM given, (SELECT relowner FROM pg_class WHERE oid = to_regclass('api.snowflake_fence')) AS fence

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 const EARLY_MS: i64 = 250;
 const RETRY_MS: i64 = 5;
 /// How far one database may move the time of the others.
-const SHARED_REACH_MS: i64 = 3_600_000;
+pub(super) const SHARED_REACH_MS: i64 = 3_600_000;
 
 /// What a backend makes of its database's fence.
 pub(super) enum Verdict {
@@ -79,7 +79,7 @@ impl<H: Host> Generator<'_, H> {
     }
 
     /// How far ahead of the clock a database may take steady time unasked.
-    pub(super) fn reach_ms(self, fence: &dyn Fence) -> i64 {
+    fn reach_ms(self, fence: &dyn Fence) -> i64 {
         let is_shared = self.shared.own_fences.has_other_than(fence.database());
         self.settings.max_clock_jump_ms.min(if is_shared { SHARED_REACH_MS } else { i64::MAX })
     }

@@ -2,6 +2,7 @@
 //! again. So the keys are read before a fence of another run is obeyed, and when a subscriber issues after a pause.
 
 use super::Generator;
+use super::fence::SHARED_REACH_MS;
 use super::host::{Fence, Host};
 use super::timeline::Now;
 use crate::sync::SeqCst;
@@ -29,13 +30,14 @@ impl<H: Host> Generator<'_, H> {
     }
 
     /// Raises the fence past the stored keys, as the run that issued them would have left it. Returns its new value.
-    /// Keys beyond what a fence may move are left to the health check.
+    /// Any role that inserts can store a key, so those that lie far ahead are left to the health check.
     pub(super) fn heal(self, fence: &dyn Fence, stored_ms: i64, now: Now) -> Option<i64> {
         let (notes, began_ms) = (&self.shared.notes, self.host.monotonic_ms());
         if notes.healed.load(SeqCst) == mark_of(fence, stored_ms) {
             return None;
         }
-        let times_ms = now.steady_ms..=now.wall_ms + self.reach_ms(fence);
+        let times_ms =
+            now.steady_ms..=now.wall_ms + SHARED_REACH_MS.min(self.settings.max_clock_jump_ms);
         let until_ms = self.host.stored_until_ms(times_ms, &self.owns_shard());
         notes.healing_ms.store(self.host.monotonic_ms() - began_ms, SeqCst);
         until_ms.filter(|&it| it > stored_ms).inspect(|&it| fence.write(it))

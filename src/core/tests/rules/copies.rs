@@ -5,8 +5,14 @@ use snowflake_id_core::layout::TWITTER;
 use snowflake_id_core::settings::Settings;
 
 const FILE: FileIdentity = FileIdentity { inode: 7, birth: Some(100) };
-const ORIGIN: Signs =
-    Signs { file: FILE, has_stable_inodes: true, system: 1, timeline: 3, was_restored: false };
+const ORIGIN: Signs = Signs {
+    file: FILE,
+    has_stable_inodes: true,
+    system: 1,
+    timeline: 3,
+    was_restored: false,
+    label: "",
+};
 const COPY: Signs = Signs { file: FileIdentity { inode: 8, birth: Some(200) }, ..ORIGIN };
 
 /// The record of a directory that was started with each of these in turn.
@@ -42,6 +48,16 @@ fn only_proof_makes_a_copy() {
 }
 
 #[test]
+fn a_label_counts_once() {
+    let backup = "START WAL LOCATION: 0/2000028\nBACKUP METHOD: streamed\nSTART TIMELINE: 4\n";
+    assert!(waits(ORIGIN, Signs { timeline: 4, label: backup, ..COPY }));
+    assert!(!waits(ORIGIN, Signs { timeline: 5, label: backup, ..COPY }));
+    let label = "START WAL LOCATION: 0/2000028\nBACKUP METHOD: pg_rewind\n";
+    assert!(!waits(ORIGIN, Signs { label, ..COPY }));
+    assert!(waits(Signs { label, ..ORIGIN }, Signs { label, ..COPY }));
+}
+
+#[test]
 fn a_copy_waits_until_it_is_confirmed_or_has_other_shards() {
     let waiting = after(&[(ORIGIN, settings()), (COPY, settings()), (COPY, settings())]);
     assert_eq!(waiting.inherited.ranges(), [(1, 3)]);
@@ -67,7 +83,7 @@ fn no_inherited_shard_is_issued() {
 
 #[test]
 fn the_record_of_release_0_4_0_is_read() {
-    let stored = br#"{"file":{"inode":7,"birth":100},"system":1,"timeline":3,"used":[[1,3]],"inherited":[]}"#;
+    let stored = br#"{"file":{"inode":7,"birth":100},"system":1,"timeline":3,"started_from":null,"used":[[1,3]],"inherited":[]}"#;
     assert_eq!(Record::from_bytes(stored), Some(after(&[(ORIGIN, settings())])));
     assert_eq!(Record::from_bytes(&stored[..30]), None);
 }

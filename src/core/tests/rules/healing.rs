@@ -35,7 +35,6 @@ fn a_subscriber_reads_the_keys_again_after_a_pause() {
 fn one_databases_keys_do_not_move_the_others_far() {
     let machine = Machine::new();
     let run = Run::start(&machine, 1);
-    next_ms(&run, 2).unwrap();
     machine.highest_key_ms.set(START_MS + 2 * HOUR_MS);
     assert!(next_ms(&run, 0).unwrap() < START_MS + 1000);
 }
