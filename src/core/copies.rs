@@ -21,8 +21,8 @@ pub struct Record {
     pub file: FileIdentity,
     pub system: u64,
     pub timeline: u32,
-    /// Where the backup or rewind began that the directory was last started from.
-    pub started_from: Option<String>,
+    /// That of the backup or rewind that the directory was last started from.
+    pub label: String,
     /// Every shard that the directory has had.
     pub used: ShardSet,
     /// Those of its origin that it may not use until it is told to.
@@ -57,7 +57,7 @@ impl Record {
     }
 
     fn is_of_an_origin(&self, signs: &Signs) -> bool {
-        let is_new_label = signs.labelled("START WAL LOCATION") != self.started_from.as_deref();
+        let is_new_label = signs.label != self.label;
         let says = |field, value: &str| is_new_label && signs.labelled(field) == Some(value);
         let was_not_promoted = signs.timeline <= self.timeline
             || signs.was_restored
@@ -91,12 +91,12 @@ impl Record {
             inherited = inherited.intersection(&configured);
         }
         let used = found.unwrap_or(&none).used.union(&configured);
-        let started_from = signs.labelled("START WAL LOCATION").map(String::from);
+        let label = signs.label.into();
         Record {
             file: signs.file,
             system: signs.system,
             timeline: signs.timeline,
-            started_from,
+            label,
             used,
             inherited,
         }

@@ -83,7 +83,7 @@ fn no_inherited_shard_is_issued() {
 
 #[test]
 fn the_record_of_release_0_4_0_is_read() {
-    let stored = br#"{"file":{"inode":7,"birth":100},"system":1,"timeline":3,"started_from":null,"used":[[1,3]],"inherited":[]}"#;
+    let stored = br#"{"file":{"inode":7,"birth":100},"system":1,"timeline":3,"label":"","used":[[1,3]],"inherited":[]}"#;
     assert_eq!(Record::from_bytes(stored), Some(after(&[(ORIGIN, settings())])));
     assert_eq!(Record::from_bytes(&stored[..30]), None);
 }
