@@ -11,8 +11,8 @@ ODD_SETTINGS = """
     SET xmloption = document; SET transform_null_equals = on; SET bytea_output = escape; SET extra_float_digits = -15;
     SET DateStyle = 'SQL, DMY'; SET IntervalStyle = sql_standard; SET plpgsql.extra_errors = 'all'
 """
-# Lets a session call inner functions: see sql/common/access.sql.
-AS_AN_ENTRY = "SET geqo_seed = 0.1288"
+# Lets a session call the tools of either edition by their names.
+WITH_TOOLS = "SET search_path = public, snowflake_id_tools"
 
 
 class Session:

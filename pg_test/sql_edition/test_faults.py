@@ -1,4 +1,4 @@
-"""The numbers are those of the argument in sql/portable/generator.sql."""
+"""The numbers are those of the argument in sql/core/portable/generator.sql."""
 
 import random
 import re
@@ -36,7 +36,7 @@ STALLS = """
 def stalling(new_server):
     """A server whose generator may stall before and after each step on its state."""
     server = new_server(start=False).start()
-    generator = re.compile(r"-- sql/portable/(state|fence|flush|generator|issuing)\.sql.*?(?=-- sql/)", re.S)
+    generator = re.compile(r"-- sql/core/portable/(state|fence|flush|generator|issuing)\.sql.*?(?=-- sql/)", re.S)
     steps = re.compile(r"(?:pg_catalog\.)?\b(nextval|setval|pg_sequence_last_value)\(")
     source = generator.sub(lambda it: steps.sub(r"stall.\1(", it[0]), sql_edition.script())
     assert source.count("stall.") > 10

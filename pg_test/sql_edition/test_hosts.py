@@ -115,7 +115,8 @@ def test_no_internal_function_moves_the_state_for_a_visitor(supabase):
     }
     routines = owner.rows("""
         SELECT proname, ARRAY(SELECT unnest(proargtypes)::regtype::text) FROM pg_proc
-        WHERE proname LIKE '\\_snowflake%' AND prokind = 'f' AND provolatile = 'v' AND NOT prosecdef""")
+        WHERE proname LIKE '\\_snowflake%' AND prokind = 'f' AND provolatile = 'v' AND NOT prosecdef
+            AND pronamespace = 'public'::regnamespace""")
     calls = [f"{name}({', '.join(map(samples.get, types))})" for name, types in routines if set(types) <= set(samples)]
     assert {"_snowflake_heed_fence()", f"_snowflake_raise_fence({later}::bigint)"} < set(calls)
 

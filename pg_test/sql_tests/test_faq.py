@@ -15,7 +15,7 @@ def test_a_schema_of_its_own_avoids_clashes_and_blanket_grants(shared_server, db
     db.run(f"DROP EXTENSION snowflake_id; ALTER DATABASE {db.database} OWNER TO {owner}")
     session = shared_server.connect(db.database, owner)
     session.run("CREATE DOMAIN ulid AS text; CREATE FUNCTION uuid_v7() RETURNS uuid RETURN gen_random_uuid()")
-    session.fails("42723", "CREATE EXTENSION snowflake_id")
+    session.fails("42710", "CREATE EXTENSION snowflake_id")
     shared_server.psql(cure("own-schema"), db.database, owner)
     session.run("GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO PUBLIC")
     session.fails("42883", "SELECT ids.gen_ulid() = ids.gen_ulid()")

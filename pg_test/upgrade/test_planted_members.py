@@ -7,11 +7,7 @@ from harness.system import VERSION, eventually
 
 INSTALLED = "SELECT extversion FROM pg_extension WHERE extname = 'snowflake_id'"
 PLANTS = {
-    "function": (
-        "FUNCTION",
-        "_snowflake_closable_partitions() RETURNS oid[] RETURN NULL::oid[]",
-        "_snowflake_closable_partitions",
-    ),
+    "function": ("FUNCTION", "_snowflake_require_tools() RETURNS boolean RETURN false", "_snowflake_require_tools"),
     "procedure": ("PROCEDURE", "planted() LANGUAGE sql AS ''", "planted"),
     "table": ("TABLE", '"Planted; here" ()', '"Planted; here"'),
     "view": ("VIEW", "planted AS SELECT", "planted"),

@@ -11,7 +11,7 @@ from harness.system import BUILDS, RELEASED, RELEASES, VERSION
 OBJECTS = (Path(__file__).parents[1] / "sql_tests/objects.sql").read_text()
 DEFINITIONS = """
     SELECT concat_ws(' ', pg_get_functiondef(p.oid), prosupport, obj_description(p.oid, 'pg_proc'))
-    FROM pg_proc p WHERE prokind <> 'a' AND pronamespace = 'public'::regnamespace ORDER BY 1"""
+    FROM pg_proc p WHERE prokind <> 'a' AND oid >= 16384 ORDER BY 1"""
 
 
 def schema(server, database):

@@ -1,6 +1,6 @@
-CREATE FUNCTION our.record_backfill(created_at timestamptz, shard_id bigint, layout api.snowflake_layout)
+CREATE FUNCTION core.record_backfill(created_at timestamptz, shard_id bigint, layout api.snowflake_layout)
     RETURNS bigint LANGUAGE sql VOLATILE STRICT SET jit = off RETURN NULL::bigint;
-\ir native/ulid_casts.sql
+\ir core/native/once/ulid_casts.sql
 
 -- The ledger was a table from the start. Unless it is in use, it gives way to the stand-in.
 DO $$
@@ -24,15 +24,14 @@ $$;
 
 \ir upgrades/0.2.0.sql
 
-REVOKE ALL ON FUNCTION api.snowflake_reset_lease(integer), api.snowflake_catch_up(), our.open_ledger() FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION our.open_ledger() TO pg_database_owner;
+REVOKE ALL ON FUNCTION api.snowflake_reset_lease(integer), api.snowflake_catch_up(), core.open_ledger() FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION core.open_ledger() TO pg_database_owner;
 GRANT SELECT, INSERT, DELETE, TRUNCATE ON api.snowflake_backfill_ledger TO pg_database_owner WITH GRANT OPTION;
 
 DO $$
 DECLARE
-    unused CONSTANT regclass := to_regclass('our.unused_ledger');
+    unused CONSTANT regclass := to_regclass('core.unused_ledger');
     ledger CONSTANT regclass := 'api.snowflake_backfill_ledger';
-    seed CONSTANT text := current_setting('geqo_seed');
     intended aclitem[] := ARRAY(
         SELECT DISTINCT item FROM pg_class, unnest(relacl) AS item, aclexplode(ARRAY[item])
         WHERE oid = ledger AND grantee IN (relowner, 'pg_database_owner'::regrole));
@@ -40,10 +39,9 @@ BEGIN
     IF unused IS NOT NULL THEN
         GRANT SELECT ON api.snowflake_backfill_ledger TO PUBLIC;
         intended := intended || makeaclitem(0, relowner, 'SELECT', false) FROM pg_class WHERE oid = ledger;
-        SET LOCAL geqo_seed = @mark@;
-        PERFORM our.copy_grants(unused, ledger), set_config('geqo_seed', seed, true);
-        ALTER EXTENSION snowflake_id DROP TABLE our.unused_ledger;
-        DROP TABLE our.unused_ledger;
+        PERFORM tool.copy_grants(unused, ledger);
+        ALTER EXTENSION snowflake_id DROP TABLE core.unused_ledger;
+        DROP TABLE core.unused_ledger;
     END IF;
     -- A GRANT in this script records all of a relation's privileges as the extension's own, which dumps leave out.
     UPDATE pg_init_privs SET initprivs = intended WHERE (classoid, objoid, objsubid) = ('pg_class'::regclass, ledger, 0);

@@ -1,1 +1,1 @@
-\again install.sql
+\ir extension.sql

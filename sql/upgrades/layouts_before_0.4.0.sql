@@ -3,14 +3,13 @@
 -- rebuilds what would be stale. It reads definitions as text: to plan them would run users' code with the script's rights.
 DO $$
 DECLARE
-    seed CONSTANT text := current_setting('geqo_seed');
     row_security CONSTANT text := current_setting('row_security');
     is_extension CONSTANT boolean := EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake_id');
     only_layouts text;
     readers oid[];
     it record;
     wanted text;
-    keys our.column[];
+    keys record.column[];
     is_stale boolean;
     faults text[] := '{}';
     cures text[] := '{}';
@@ -21,19 +20,18 @@ BEGIN
     IF '@former@' NOT IN ('0.1.0', '0.2.0', '0.3.0') THEN
         RETURN;
     END IF;
-    SET LOCAL geqo_seed = @mark@;
     -- As in a restore, so that the SQL edition can read a table whose index leaves out a layout.
     SET LOCAL row_security = off;
-    only_layouts := our.layout_for_database();
+    only_layouts := tool.layout_for_database();
     -- The decoders, and the users' functions that call them.
     readers := ARRAY(
         WITH RECURSIVE reader (oid, name) AS (
-            SELECT oid, proname FROM pg_proc WHERE oid IN (SELECT our.routines())
+            SELECT oid, proname FROM pg_proc WHERE oid IN (SELECT core.routines())
                 AND proname IN ('snowflake_time', 'snowflake_shard', 'snowflake_decode', 'snowflake_within')
             UNION
             SELECT p.oid, proname FROM reader, pg_proc p
             WHERE p.oid >= 16384 AND provolatile = 'i' AND CASE WHEN prosqlbody IS NULL THEN strpos(lower(prosrc), lower(name) || '(') > 0
-                ELSE strpos(prosqlbody::text, format(':funcid %s ', reader.oid)) > 0 END AND our.is_users(p)
+                ELSE strpos(prosqlbody::text, format(':funcid %s ', reader.oid)) > 0 END AND tool.is_users(p)
         )
         SELECT oid FROM reader);
 
@@ -41,7 +39,7 @@ BEGIN
         WITH caller (classid, objid, reads) AS (
             SELECT classid, objid, refobjid = ANY (readers) FROM pg_depend
             WHERE refclassid = 'pg_proc'::regclass AND deptype = 'n' AND refobjid IN (
-                SELECT oid FROM pg_proc WHERE oid IN (SELECT our.routines()) AND proname !~ '^_' UNION SELECT unnest(readers))
+                SELECT oid FROM pg_proc WHERE oid IN (SELECT core.routines()) AND proname !~ '^_' UNION SELECT unnest(readers))
             UNION ALL
             SELECT tableoid, oid, false FROM pg_proc WHERE oid >= 16384 AND prosrc ~* 'snowflake'
         ), object AS (
@@ -49,7 +47,7 @@ BEGIN
         )
         SELECT classid, objid, reads, pg_describe_object(classid, objid, 0) AS name, defined.*, own.relkind, own.relnamespace
         FROM object, LATERAL (
-            SELECT our.body(p), 0::oid, NULL::pg_attribute FROM pg_proc p WHERE (tableoid, oid) = (classid, objid) AND our.is_users(p)
+            SELECT tool.body(p), 0::oid, NULL::pg_attribute FROM pg_proc p WHERE (tableoid, oid) = (classid, objid) AND tool.is_users(p)
             UNION ALL
             SELECT pg_get_expr(adbin, adrelid), adrelid, a FROM pg_attrdef d JOIN pg_attribute a ON (attrelid, attnum) = (adrelid, adnum)
             WHERE (d.tableoid, oid) = (classid, objid)
@@ -78,15 +76,15 @@ BEGIN
         WHERE definition IS NOT NULL AND NOT EXISTS (SELECT FROM pg_class WHERE oid = tbl AND pg_is_other_temp_schema(relnamespace))
         ORDER BY name
     LOOP
-        wanted := coalesce((SELECT min(layout) FROM our.misread_columns(it.definition, it.tbl)),
-            (SELECT min(only_layouts) FROM our.layout_uses(it.definition) WHERE layout IS NULL AND (is_extension OR kind <> 'issues')));
+        wanted := coalesce((SELECT min(layout) FROM tool.misread_columns(it.definition, it.tbl)),
+            (SELECT min(only_layouts) FROM tool.layout_uses(it.definition) WHERE layout IS NULL AND (is_extension OR kind <> 'issues')));
         IF wanted IS NOT NULL THEN
             faults := faults || format('%s passes no layout, and needs %s', it.name, wanted);
             cures := cures || 'Make each again with the layout as the last argument; pass ''twitter'' where that is meant.'::text;
         END IF;
         IF EXISTS (
-            SELECT FROM our.written_calls(it.definition) WHERE is_ours AND name = 'snowflake_layout'
-                AND our.constant_number(our.written_argument(arguments, 'epoch_ms'::text, 1)) BETWEEN 100000000 AND 9999999999
+            SELECT FROM tool.written_calls(it.definition) WHERE is_ours AND name = 'snowflake_layout'
+                AND tool.constant_number(tool.written_argument(arguments, 'epoch_ms', 1)) BETWEEN 100000000 AND 9999999999
             UNION ALL
             SELECT FROM regexp_matches(it.definition, $re$'(\s*\{[^']*"epoch_ms"\s*:\s*\d{9,10}\M[^']*)'$re$, 'gi') AS json
             WHERE regexp_count(json[1], ':') < 7)
@@ -99,12 +97,12 @@ BEGIN
             OR it.classid = 'pg_constraint'::regclass AND it.definition ~ 'IS NOT NULL|snowflake_within') IS NOT TRUE;
         -- The integer columns that it decodes. If it decodes something else, it is taken to be stale.
         keys := ARRAY(
-            SELECT (attrelid, attnum)::our.column FROM pg_attribute
+            SELECT (attrelid, attnum)::record.column FROM pg_attribute
             WHERE attrelid IN (SELECT it.tbl UNION SELECT refobjid FROM pg_depend WHERE (classid, objid) = (it.classid, it.objid) AND refobjsubid > 0)
-                AND attnum > 0 AND attgenerated = '' AND our.base_type(atttypid)::text IN ('bigint', 'integer')
-                AND (lower(attname), false) IN (SELECT (our.words(coalesce(
-                    (SELECT string_agg(id, ' ') FROM our.layout_uses(it.definition) WHERE kind = 'reads'), it.definition))).*));
-        SELECT bool_and(our.holds_keys(relation, number, 0::bigint, (1::bigint << 36) - 1) IS FALSE) IS NOT TRUE INTO is_stale FROM unnest(keys);
+                AND attnum > 0 AND attgenerated = '' AND tool.base_type(atttypid)::text IN ('bigint', 'integer')
+                AND (lower(attname), false) IN (SELECT (tool.words(coalesce(
+                    (SELECT string_agg(id, ' ') FROM tool.layout_uses(it.definition) WHERE kind = 'reads'), it.definition))).*));
+        SELECT bool_and(tool.holds_keys(relation, number, 0, (1::bigint << 36) - 1) IS FALSE) IS NOT TRUE INTO is_stale FROM unnest(keys);
 
         IF it.relkind = 'i' AND pg_has_role((SELECT relowner FROM pg_class WHERE oid = it.objid), 'USAGE') THEN
             -- Sessions keep the SQL edition's former decoder within an index's expression. A new name makes them read it anew.
@@ -127,7 +125,7 @@ BEGIN
             -- Only a change of a column that it reads makes PostgreSQL work it out anew.
             left_to_do := left_to_do || (
                 SELECT format('UPDATE ONLY %s SET %I = %2$I WHERE %I IS DISTINCT FROM (%s);', it.tbl::regclass, attname, (it.col).attname, it.definition)
-                FROM our.default_needs(it.tbl, (it.col).attnum) JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+                FROM tool.default_needs(it.tbl, (it.col).attnum) JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
                 WHERE attgenerated = '' ORDER BY attnum LIMIT 1);
         ELSE
             faults := faults || format('%s needs a value from keys that hold no time', it.name);
@@ -137,7 +135,7 @@ BEGIN
 
     PERFORM set_config('row_security', row_security, true);
     IF faults <> '{}' THEN
-        RAISE object_not_in_prerequisite_state USING MESSAGE = our.listing('these would fail after the upgrade'::text, faults),
+        RAISE object_not_in_prerequisite_state USING MESSAGE = tool.listing('these would fail after the upgrade', faults),
             HINT = 'Nothing was changed. ' || (SELECT string_agg(DISTINCT cure, ' ') FROM unnest(cures) AS cure) || ' Then upgrade again.';
     END IF;
     FOREACH statement IN ARRAY rebuilding LOOP
@@ -147,6 +145,5 @@ BEGIN
         RAISE WARNING USING MESSAGE = 'generated columns or materialized views still show times for keys that hold none',
             HINT = 'As their owner, run: ' || array_to_string(left_to_do, ' ');
     END IF;
-    PERFORM set_config('geqo_seed', seed, true);
 END
 $$;

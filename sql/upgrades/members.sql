@@ -1,7 +1,7 @@
 -- Whoever owns the extension can add objects of their own to it. CREATE OR REPLACE would leave such a
 -- function theirs, for a superuser to call later. All that we make belongs to a superuser.
 
-CREATE FUNCTION our.planted() RETURNS text LANGUAGE sql STABLE AS $$
+CREATE FUNCTION tool.planted() RETURNS text LANGUAGE sql STABLE AS $$
     WITH member AS (
         SELECT classid, objid FROM pg_extension e
         JOIN pg_depend ON (refclassid, refobjid, deptype) = ('pg_extension'::regclass, e.oid, 'e') WHERE extname = 'snowflake_id'
@@ -22,7 +22,7 @@ $$;
 -- The transaction's snapshot may be older than a member.
 CREATE FUNCTION latest.planted() RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_latest_wrapper';
 -- This changes nothing, but locks the extension: no member is added until the update has ended.
-ALTER FUNCTION our.planted() NO DEPENDS ON EXTENSION snowflake_id;
+ALTER FUNCTION tool.planted() NO DEPENDS ON EXTENSION snowflake_id;
 
 DO $$
 DECLARE
@@ -34,4 +34,4 @@ BEGIN
     END IF;
 END
 $$;
-DROP FUNCTION our.planted(), latest.planted();
+DROP FUNCTION tool.planted(), latest.planted();

@@ -2,7 +2,6 @@
 -- may, and health names the rest. Their locks last until the upgrade commits, so it comes last.
 DO $$
 DECLARE
-    seed CONSTANT text := current_setting('geqo_seed');
     is_extension CONSTANT boolean := EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake_id');
     closable oid[];
     open record;
@@ -12,10 +11,9 @@ BEGIN
     IF '@former@' IN ('', '@version@') THEN
         RETURN;
     END IF;
-    SET LOCAL geqo_seed = @mark@;
-    closable := our.closable_partitions();
-    PERFORM our.lock_together(closable, 'ACCESS EXCLUSIVE'::text);
-    FOR open IN SELECT * FROM our.open_partitions() WHERE has_our_name AND part::oid IN (SELECT unnest(closable)) LOOP
+    closable := tool.closable_partitions();
+    PERFORM tool.lock_together(closable, 'ACCESS EXCLUSIVE');
+    FOR open IN SELECT * FROM tool.open_partitions() WHERE has_our_name AND part::oid IN (SELECT unnest(closable)) LOOP
         FOREACH statement IN ARRAY open.cure LOOP
             EXECUTE statement;
         END LOOP;
@@ -24,11 +22,10 @@ BEGIN
             EXECUTE format('ALTER EXTENSION snowflake_id ADD TABLE %1$s; ALTER EXTENSION snowflake_id DROP TABLE %1$s', open.part);
         END IF;
     END LOOP;
-    SELECT string_agg(DISTINCT tbl::text, ', ') INTO left_open FROM our.open_partitions() WHERE is_in_reach AND our.can_see(tbl::oid);
+    SELECT string_agg(DISTINCT tbl::text, ', ') INTO left_open FROM tool.open_partitions() WHERE is_in_reach AND tool.can_see(tbl);
     IF left_open IS NOT NULL THEN
         RAISE WARNING 'partitions of % can still be reached past their table''s row security or grants', left_open
             USING HINT = 'snowflake_health() names them, and has the statements that close them.';
     END IF;
-    PERFORM set_config('geqo_seed', seed, true);
 END
 $$;

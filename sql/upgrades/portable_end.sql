@@ -6,15 +6,21 @@
 
 DO $$
 DECLARE
-    seed CONSTANT text := current_setting('geqo_seed');
     statement text;
-    attempt our.attempt;
-    tick_ms integer;
+    changes CONSTANT text[] := ARRAY[$sql$SELECT tool.take_lock(unnest(tool.closable_partitions()), 'ACCESS EXCLUSIVE')$sql$]
+        || ARRAY(SELECT format('ALTER SEQUENCE %s INCREMENT %s', core.lane(unnest(core.ticks())), core.stride()))
+        || ARRAY['ALTER SEQUENCE api.snowflake_fence NO CYCLE', format('COMMENT ON VIEW %s IS %L', 'api.snowflake_layouts', E'@name snowflake_presets\nthe named layouts, with their capacity and end')]
+        || CASE '@former@' WHEN '0.2.0' THEN ARRAY[
+            'ALTER VIEW api.snowflake_layouts SET (security_invoker = on)',
+            'ALTER VIEW api.snowflake_status SET (security_invoker = on)',
+            'ALTER SEQUENCE core.own_fence SET LOGGED',
+            -- This only gives it a new file. So if this transaction takes an ID and rolls back, the shard is still there.
+            'ALTER SEQUENCE core.home_shard NO CYCLE'] END;
 BEGIN
     IF '@former@' NOT IN ('0.2.0', '0.3.0') THEN
         RETURN;
     END IF;
-    DROP FUNCTION IF EXISTS our.is_sealed, our.last_before, our.mark, our.new_seal, our.position, our.tick, our.lock_key, our.distance;
+    DROP FUNCTION IF EXISTS core.is_sealed, core.last_before, core.mark, core.new_seal, core.position, core.tick, core.lock_key, core.distance;
 
     -- In 0.2.0 a plain grant chose a role. Default privileges and blanket grants chose nobody: they also
     -- name the role on a function that everyone may call anyway.
@@ -30,34 +36,13 @@ BEGIN
         EXECUTE statement;
     END LOOP;
 
-    SET LOCAL geqo_seed = @mark@;
-    attempt := our.first_attempt('ACCESS EXCLUSIVE'::text, interval '200 ms');
-    LOOP
-        BEGIN
-            -- partitions.sql must not wait for these while we hold the lanes.
-            attempt := our.lock_all(attempt, our.closable_partitions());
-            PERFORM our.require_locks(attempt, attempt.relations);
-            attempt.relations := ARRAY(SELECT sequence FROM our.sequences())
-                || ARRAY['api.snowflake_layouts', 'api.snowflake_status']::regclass[];
-            FOREACH tick_ms IN ARRAY our.ticks() LOOP
-                EXECUTE format('ALTER SEQUENCE %s INCREMENT %s', our.lane(tick_ms), our.stride());
-            END LOOP;
-            ALTER SEQUENCE api.snowflake_fence NO CYCLE;
-            EXIT WHEN '@former@' <> '0.2.0';
-            ALTER VIEW api.snowflake_layouts SET (security_invoker = on);
-            ALTER VIEW api.snowflake_status SET (security_invoker = on);
-            ALTER SEQUENCE our.own_fence SET LOGGED;
-            -- This only gives it a new file. So if this transaction takes an ID and rolls back, the shard is still there.
-            ALTER SEQUENCE our.home_shard NO CYCLE;
-            EXIT;
-        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-            attempt := our.wait_for_holders(attempt);
-        END;
-    END LOOP;
-    PERFORM our.end_attempts(attempt), set_config('geqo_seed', seed, true);
+    -- partitions.sql must not wait for those while we hold the lanes.
+    PERFORM tool.with_locks('ACCESS EXCLUSIVE', '200 ms', 'tool.closable_partitions() || $1', 'tool.execute_all($2)',
+        ARRAY(SELECT sequence::oid FROM core.sequences()) || ARRAY['api.snowflake_layouts', 'api.snowflake_status']::regclass[]::oid[],
+        changes, work_takes_them => true);
     IF '@former@' = '0.2.0' THEN
-        PERFORM our.store_shard(pg_sequence_last_value('our.home_shard'));
-        PERFORM our.start_anew(our.fence());
+        PERFORM core.store_shard(pg_sequence_last_value('core.home_shard'));
+        PERFORM core.start_anew(core.fence());
     END IF;
 END
 $$;

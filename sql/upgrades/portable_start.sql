@@ -4,7 +4,7 @@ DO $$
 DECLARE
     signature text;
 BEGIN
-    FOREACH signature IN ARRAY ARRAY['our.next_twitter()', 'our.next(spec our.spec)'] LOOP
+    FOREACH signature IN ARRAY ARRAY['core.next_twitter()', 'core.next(spec core.spec)'] LOOP
         EXIT WHEN '@former@' NOT IN ('0.2.0', '0.3.0');
         EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS bigint LANGUAGE plpgsql AS %L', signature,
             $body$BEGIN RAISE object_not_in_prerequisite_state USING MESSAGE = 'no ID can be issued within this upgrade'; END$body$);

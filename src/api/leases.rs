@@ -6,8 +6,8 @@ use crate::registry::Remote;
 use pgrx::iter::TableIterator;
 use pgrx::{name, pg_extern};
 use snowflake_id_core::Error;
+use snowflake_id_core::lease::problem::MAX_QUOTE_CHARS;
 use snowflake_id_core::lease::{Record, Store};
-use snowflake_id_core::problem::MAX_QUOTE_CHARS;
 use snowflake_id_core::text::printable;
 
 /// A released shard has no host, and a garbage record no ceiling either.

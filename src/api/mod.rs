@@ -1,6 +1,6 @@
 //! The SQL functions, a file for each family.
 //!
-//! pgrx exports `fn f` as `f_wrapper`, the name by which sql/native/ declares and comments it.
+//! pgrx exports `fn f` as `f_wrapper`, the name by which sql/core/native/ declares and comments it.
 
 mod adoption;
 mod backfill;

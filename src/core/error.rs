@@ -2,7 +2,7 @@
 //!
 //! A layout stands here as its text, so that this module lies below every other.
 
-use crate::problem::Problem;
+use crate::lease::problem::Problem;
 use crate::settings::ShardSource;
 use crate::time::{Span, Utc};
 

@@ -1,6 +1,7 @@
 //! The settings that issuing obeys, as one session sees them.
 
-use crate::problem::{MAX_QUOTE_CHARS, Problem};
+use crate::lease::Registry;
+use crate::lease::problem::{MAX_QUOTE_CHARS, Problem};
 use crate::shard_map::{ServerNames, ShardMap};
 use crate::shard_set::ShardSet;
 use crate::text::printable;
@@ -12,17 +13,6 @@ pub enum ClockPolicy {
     Continue,
     Wait,
     Error,
-}
-
-/// Where leases are kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Registry {
-    Etcd,
-    ZooKeeper,
-    /// Refused, since each would give out the other's shards.
-    Both,
-    /// A store is named, but the library was built without its client.
-    NoClients,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,8 +7,9 @@ use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting, GucValue, Postgre
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, AsPgCStr, GucSource};
 use snowflake_id_core::generator::WINDOW_MS;
+use snowflake_id_core::lease::Registry;
 use snowflake_id_core::lease::{parse_endpoints, parse_hosts, parse_node_path};
-use snowflake_id_core::settings::{ClockPolicy, Registry, Settings, ShardSource, StoreSettings};
+use snowflake_id_core::settings::{ClockPolicy, Settings, ShardSource, StoreSettings};
 use snowflake_id_core::shard_map::ShardMap;
 use snowflake_id_core::shard_set::ShardSet;
 use snowflake_id_core::text::trim;

@@ -1,7 +1,7 @@
 //! What a build without the `leases` feature has in place of the clients.
 
+use snowflake_id_core::lease::problem::Problem;
 use snowflake_id_core::lease::{Store, Swap};
-use snowflake_id_core::problem::Problem;
 use snowflake_id_core::settings::StoreSettings;
 use std::collections::BTreeMap;
 

@@ -6,8 +6,8 @@ use crate::pg::worker::{Exit, export_worker, reload_if_requested, stop_requested
 use crate::pg::{self, settings};
 use snowflake_id_core::Error;
 use snowflake_id_core::generator::{Host, SleepReason};
+use snowflake_id_core::lease::problem::Problem;
 use snowflake_id_core::lease::{Keeper, stop_requiring_leases};
-use snowflake_id_core::problem::Problem;
 
 /// Polling lets the worker see steady time leap ahead without any backend having to wake it.
 const POLL_MS: i64 = 100;

@@ -5,7 +5,7 @@ from datetime import timedelta
 import psycopg
 import pytest
 
-from harness.session import AS_AN_ENTRY
+from harness.session import WITH_TOOLS
 from harness.system import eventually
 from harness.traffic import Traffic
 
@@ -78,7 +78,7 @@ def test_an_attempt_ends_before_any_waiter_looks_for_a_deadlock(migration, db, b
     background.submit(waiter.run, "UPDATE tags SET name = 'y'")
     since = "SELECT waitstart FROM pg_locks WHERE pid = $1 AND waitstart < clock_timestamp() - interval '700 ms'"
     due = eventually(lambda: db.column(since, waiter.pid))[0] + timedelta(seconds=1)
-    db.run(AS_AN_ENTRY)
+    db.run(WITH_TOOLS)
     now, until = db.row("SELECT clock_timestamp(), _snowflake_safe_until('400 ms')")
     assert until < due or now > due
 

@@ -4,8 +4,8 @@ use super::Generator;
 use super::host::{Host, SleepReason};
 use super::patience::{NAP_MS, Patience};
 use super::slot::NONE;
-use crate::grant::Grant;
-use crate::problem::Problem;
+use crate::lease::grant::Grant;
+use crate::lease::problem::Problem;
 use crate::sync::SeqCst;
 use crate::{Error, Result};
 

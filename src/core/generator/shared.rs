@@ -10,9 +10,9 @@ use super::lanes::Lanes;
 use super::own_fences::OwnFences;
 use super::timeline::{Now, Timeline};
 use crate::format::sequencer::Sequencer;
-use crate::grant::Board;
 use crate::layout::Tick;
 use crate::lease::Lowering;
+use crate::lease::grant::Board;
 use crate::sync::{AtomicI64, AtomicU64, SeqCst, pin_layout};
 
 /// It holds only atomics, and lasts for one run of the server.

@@ -3,8 +3,8 @@
 use super::Generator;
 use super::host::{Fence, Host};
 use super::timeline::WINDOW_MS;
-use crate::grant::Grant;
-use crate::problem::Problem;
+use crate::lease::grant::Grant;
+use crate::lease::problem::Problem;
 use crate::settings::ShardSource;
 use crate::time::Span;
 use crate::{Error, Layout, Result};

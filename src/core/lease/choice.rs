@@ -2,7 +2,7 @@
 
 use super::Record;
 use crate::generator::Now;
-use crate::problem::{MAX_QUOTE_CHARS, Problem};
+use crate::lease::problem::{MAX_QUOTE_CHARS, Problem};
 use crate::settings::Settings;
 use crate::text::printable;
 use std::collections::BTreeMap;

@@ -4,8 +4,8 @@ use super::choice::{Claimant, Survey};
 use super::record::FORMAT;
 use super::{Record, Store, Swap};
 use crate::generator::{Clock, Notice, Now, Shared};
-use crate::grant::Grant;
-use crate::problem::Problem;
+use crate::lease::grant::Grant;
+use crate::lease::problem::Problem;
 use crate::settings::Settings;
 use crate::time::Utc;
 

@@ -3,7 +3,7 @@
 
 use super::{Keeper, Record, Store, Swap};
 use crate::generator::{Clock, Now, WINDOW_MS};
-use crate::problem::Problem;
+use crate::lease::problem::Problem;
 use crate::settings::Settings;
 use crate::sync::{AtomicI64, SeqCst};
 use crate::time::{SECOND_MS, Utc};

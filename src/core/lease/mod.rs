@@ -5,16 +5,20 @@
 
 mod choice;
 mod endpoints;
+pub mod grant;
 mod keeper;
 mod lowering;
+pub mod problem;
 mod record;
+mod registry;
 
 pub use endpoints::{parse_endpoints, parse_hosts, parse_node_path};
 pub use keeper::{Keeper, stop_requiring_leases};
 pub use lowering::{Lowering, is_far_ahead};
 pub use record::Record;
+pub use registry::Registry;
 
-use crate::problem::Problem;
+use problem::Problem;
 use std::collections::BTreeMap;
 
 /// A linearizable map from shards to records.

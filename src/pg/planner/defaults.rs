@@ -69,8 +69,11 @@ unsafe fn collect(node: *mut Node, found: &mut Layouts, calls_users_function: &m
 /// `default` is an expression with no columns.
 unsafe fn through_functions(default: *mut Node) -> Option<Layouts> {
     let schema = catalog::extension_schema()?;
-    let reader =
-        catalog::find_function(schema, LAYOUTS_THROUGH_FUNCTIONS, &[pg_sys::PG_NODE_TREEOID])?;
+    let reader = catalog::find_function(
+        pg_sys::PG_CATALOG_NAMESPACE.into(),
+        LAYOUTS_THROUGH_FUNCTIONS,
+        &[pg_sys::PG_NODE_TREEOID],
+    )?;
     // SAFETY: only the script makes a superuser's function of that name, and it returns a text[]. An abort pops the snapshot.
     unsafe {
         let may_run = pg_sys::superuser_arg(catalog::function(reader)?.owner)

@@ -2,8 +2,9 @@
 
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use rustls::sign::CertifiedKey;
-use snowflake_id_core::problem::{Cause, Problem};
-use snowflake_id_core::settings::{Registry, StoreSettings};
+use snowflake_id_core::lease::Registry;
+use snowflake_id_core::lease::problem::{Cause, Problem};
+use snowflake_id_core::settings::StoreSettings;
 use std::fs::File;
 use std::io::Read;
 

@@ -1,6 +1,6 @@
 //! Trying a store's addresses in turn.
 
-use snowflake_id_core::problem::Problem;
+use snowflake_id_core::lease::problem::Problem;
 
 pub struct Failover {
     addresses: Vec<String>,

@@ -7,8 +7,9 @@ mod etcd;
 mod failover;
 mod zookeeper;
 
+use snowflake_id_core::lease::Registry;
 use snowflake_id_core::lease::Store;
-use snowflake_id_core::settings::{Registry, StoreSettings};
+use snowflake_id_core::settings::StoreSettings;
 
 pub(super) fn for_store(settings: StoreSettings) -> Box<dyn Store> {
     match settings.registry {

@@ -1,8 +1,8 @@
 use crate::support::{Etcd, Machine, Network, Run, START_MS, narrow, pooled};
 use proptest::prelude::*;
 use snowflake_id_core::Error;
+use snowflake_id_core::lease::problem::Problem;
 use snowflake_id_core::lease::{Keeper, Record, parse_hosts, parse_node_path};
-use snowflake_id_core::problem::Problem;
 use snowflake_id_core::settings::Settings;
 use snowflake_id_core::time::YEAR_MS;
 use std::rc::Rc;

@@ -6,9 +6,10 @@ use snowflake_id_core::generator::{
     Clock, Fence, Gaps, Generator, Host, IfBusy, Notice, Shared, Shortcut, SleepReason, Slot,
     Subscriptions,
 };
+use snowflake_id_core::lease::Registry;
+use snowflake_id_core::lease::problem::Problem;
 use snowflake_id_core::lease::{Store, Swap};
-use snowflake_id_core::problem::Problem;
-use snowflake_id_core::settings::{ClockPolicy, Registry, Settings, ShardSource};
+use snowflake_id_core::settings::{ClockPolicy, Settings, ShardSource};
 use snowflake_id_core::time::DAY_MS;
 use snowflake_id_core::{Layout, Result};
 use std::cell::Cell;

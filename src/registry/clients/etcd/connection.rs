@@ -5,7 +5,7 @@ use crate::registry::clients::failover::Failover;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use snowflake_id_core::problem::{Cause, MAX_QUOTE_CHARS, Problem};
+use snowflake_id_core::lease::problem::{Cause, MAX_QUOTE_CHARS, Problem};
 use snowflake_id_core::settings::StoreSettings;
 use snowflake_id_core::text::printable;
 use ureq::Agent;

@@ -6,8 +6,8 @@ use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
+use snowflake_id_core::lease::problem::Problem;
 use snowflake_id_core::lease::{Store, Swap};
-use snowflake_id_core::problem::Problem;
 use snowflake_id_core::settings::StoreSettings;
 use std::collections::BTreeMap;
 

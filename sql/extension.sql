@@ -1,0 +1,33 @@
+-- The extension's files that every upgrade runs again.
+
+\ir core/native/support.sql
+\ir core/native/layout.sql
+\ir core/native/omitted_layout.sql
+\ir core/native/issuing.sql
+\ir core/native/decoding.sql
+\ir core/native/uuid.sql
+\ir core/native/ulid.sql
+\ir core/native/time_range.sql
+\ir core/native/operating.sql
+\ir core/native/set_shard.sql
+\ir core/native/routines.sql
+\ir core/native/edition.sql
+\ir core/native/citus_columns.sql
+\ir core/native/ledger.sql
+\ir core/native/backfill.sql
+\ir core/shared/wide_count.sql
+\ir core/shared/uuid_within.sql
+\ir core/shared/typeid.sql
+\ir core/shared/ledger.sql
+\ir tools.sql
+\ir tools/native/edition.sql
+\ir tools/native/defaults.sql
+\ir tools/native/shared_shard.sql
+\ir tools/native/ledger.sql
+\ir tools/citus/nodes.sql
+\ir tools/citus/health.sql
+\ir tools/citus/stored_keys.sql
+\ir tools/citus/adoption.sql
+\ir tools/native/latest.sql
+\ir api.sql
+\ir core/native/entry_support.sql

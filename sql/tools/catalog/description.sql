@@ -1,0 +1,116 @@
+-- The proof that both ways of migrating share: describe each object, make the change, describe it again, and compare.
+--
+-- Views, indexes and the like are made again from their text, and PostgreSQL then looks up each function and operator
+-- anew. It may find another: by a new type, a later overload, or the search path of a saved plan. And a statement that
+-- we did not think of would lose a right or a comment.
+
+-- The stored expressions of an object; NULL if it has none.
+CREATE OR REPLACE FUNCTION tool.parse_tree(catalog regclass, object oid) RETURNS text
+    LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN nullif(CASE catalog::text
+        WHEN 'pg_rewrite' THEN (SELECT concat(ev_qual, ev_action) FROM pg_rewrite WHERE oid = object)
+        WHEN 'pg_trigger' THEN (SELECT tgqual::text FROM pg_trigger WHERE oid = object)
+        WHEN 'pg_policy' THEN (SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE oid = object)
+        WHEN 'pg_constraint' THEN (SELECT conbin::text FROM pg_constraint WHERE oid = object)
+        WHEN 'pg_attrdef' THEN (SELECT adbin::text FROM pg_attrdef WHERE oid = object)
+        WHEN 'pg_statistic_ext' THEN (SELECT stxexprs::text FROM pg_statistic_ext WHERE oid = object)
+        WHEN 'pg_proc' THEN (SELECT concat(proargdefaults, prosqlbody) FROM pg_proc WHERE oid = object)
+        WHEN 'pg_class' THEN (
+            SELECT concat(indexprs, indpred) FROM pg_index WHERE indexrelid = object
+            UNION ALL SELECT partexprs::text FROM pg_partitioned_table WHERE partrelid = object
+            UNION ALL SELECT ev_action::text FROM pg_rewrite WHERE (ev_class, rulename) = (object, '_RETURN'))
+    END, '');
+END
+$$;
+
+-- The functions and operators in a parse tree. Widening may change their integer types, and PostgreSQL's own casts.
+CREATE OR REPLACE FUNCTION tool.calls_in(tree text) RETURNS text[]
+    LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN ARRAY(
+        SELECT regexp_replace(CASE WHEN is_operator THEN callee::regoperator::text ELSE callee::regprocedure::text END,
+            '\m(smallint|integer)\M', 'bigint', 'g') COLLATE "C"
+        FROM regexp_matches(tree, ' :(opnos?|funcid|aggfnoid|winfnoid) (?:\(o )?([\d ]*\d)', 'g') AS field,
+            starts_with(field[1], 'opno') AS is_operator, unnest(string_to_array(field[2], ' ')::oid[]) AS callee
+        -- The functions that PostgreSQL defines have OIDs below 16384.
+        WHERE is_operator OR callee NOT IN (SELECT castfunc FROM pg_cast WHERE castfunc < 16384)
+        ORDER BY 1);
+END
+$$;
+
+-- Privileges in a form to compare.
+CREATE OR REPLACE FUNCTION tool.sorted_rights(acl aclitem[], with_grantors boolean) RETURNS text[]
+    LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN ARRAY(
+        SELECT (grantee::regrole, privilege_type, bool_or(is_grantable), CASE WHEN with_grantors THEN min(grantor) END)::text
+        FROM aclexplode(acl) GROUP BY grantee, privilege_type, CASE WHEN with_grantors THEN grantor END ORDER BY 1);
+END
+$$;
+
+-- An object's owner, rights and settings; NULL for one that need not stay as it is.
+CREATE OR REPLACE FUNCTION tool.state_of(catalog regclass, object oid, with_grantors boolean) RETURNS text
+    LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN CASE catalog::text
+        WHEN 'pg_class' THEN (
+            SELECT (relowner::regrole, relpersistence, (SELECT spcname FROM pg_tablespace t WHERE t.oid = reltablespace),
+                relrowsecurity, relforcerowsecurity, relreplident, reloptions,
+                tool.sorted_rights(coalesce(relacl, acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", relowner)), with_grantors),
+                (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = object LIMIT 1),
+                (SELECT (indisvalid, indisclustered, indisreplident) FROM pg_index WHERE indexrelid = object),
+                ARRAY(SELECT (attname, attnotnull, attidentity, attgenerated, attstattarget, tool.sorted_rights(attacl, with_grantors))::text
+                    FROM pg_attribute WHERE attrelid = object AND attnum > 0 AND NOT attisdropped AND relkind NOT IN ('i', 'I')
+                    ORDER BY attnum))::text
+            FROM pg_class WHERE oid = object AND relnamespace <> 'pg_toast'::regnamespace)
+        WHEN 'pg_proc' THEN (
+            SELECT (proowner::regrole, tool.sorted_rights(coalesce(proacl, acldefault('f', proowner)), with_grantors))::text
+            FROM pg_proc WHERE oid = object)
+        WHEN 'pg_type' THEN (SELECT concat(typacl) FROM pg_type WHERE oid = object)
+        WHEN 'pg_trigger' THEN (
+            SELECT tgenabled::text FROM pg_trigger WHERE oid = object AND NOT tgisinternal AND NOT starts_with(tgname, '~snowflake_'))
+        -- A foreign key is complete only after the clean-up, and NOT NULL shows in its column.
+        WHEN 'pg_constraint' THEN (
+            SELECT CASE WHEN contype = 'f' THEN (SELECT 'f' FROM tool.foreign_keys(ARRAY[object]) WHERE is_on_leaf)
+                WHEN contype <> 'n' AND conname <> tool.partition_guard()
+                THEN (contype, convalidated, condeferrable, condeferred)::text END
+            FROM pg_constraint WHERE oid = object)
+        ELSE ''
+    END;
+END
+$$;
+
+-- For each of these objects, by its name, a digest of its calls and one of its state and comments.
+CREATE OR REPLACE FUNCTION tool.describe(objects record.object[], with_grantors boolean) RETURNS jsonb
+    LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN (
+        SELECT coalesce(jsonb_object_agg(pg_describe_object(catalog, object, 0), jsonb_build_array(
+            tool.digest(tool.calls_in(tool.parse_tree(catalog, object))::text),
+            tool.digest(state || ARRAY(
+                SELECT description FROM pg_description WHERE (classoid, objoid) = (catalog, object) AND state <> 'f' ORDER BY 1)::text))), '{}')
+        FROM unnest(objects), tool.state_of(catalog, object, with_grantors) AS state WHERE state IS NOT NULL);
+END
+$$;
+
+-- Fails unless two descriptions agree. The hint is for a difference other than in the calls.
+CREATE OR REPLACE FUNCTION tool.require_same(before jsonb, after jsonb, hint text) RETURNS void
+    LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
+#variable_conflict use_column
+DECLARE
+    recalled text[];
+    changed text[];
+BEGIN
+    SELECT array_agg(key ORDER BY key) FILTER (WHERE old.value -> 0 <> new.value -> 0), array_agg(key ORDER BY key) INTO recalled, changed
+    FROM jsonb_each(before) old FULL JOIN jsonb_each(after) new USING (key) WHERE old.value IS DISTINCT FROM new.value;
+    PERFORM tool.require(recalled IS NULL, '0A000', rtrim(tool.listing('these would call other functions or operators than before', recalled), '.'),
+        'Roll back if you run a plan yourself. Then drop them, migrate, and make them again as you mean them.');
+    PERFORM tool.require(changed IS NULL, '0A000', rtrim(tool.listing('this would not stay as it is', changed), '.'), hint);
+END
+$$;
