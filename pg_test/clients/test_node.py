@@ -189,3 +189,15 @@ def test_prisma_takes_a_ulid_as_a_string_but_would_migrate_it(prisma, recipe, db
     assert 'Unsupported("ulid")' in command("pull", "--print")
     with pytest.raises(RuntimeError, match="cast from `ulid` to `Text`"):
         command("push")
+
+
+@pytest.mark.both_editions
+def test_postgraphile_starts(node, db, place):
+    db.run("CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT gen_snowflake())")
+    fields = node(f"""
+        import pg from "pg"; import graphile from "postgraphile";
+        const pool = new pg.Pool({json.dumps(place)});
+        const schema = await graphile.createPostGraphileSchema(pool, "public");
+        console.log(JSON.stringify(Object.keys(schema.getQueryType().getFields())));
+        await pool.end();""")
+    assert "allOrders" in fields

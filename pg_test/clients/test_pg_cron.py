@@ -7,7 +7,7 @@ def test_the_jobs_keep_partitions_in_utc(new_server):
     server = new_server(config=config)
     server.psql(f"""
         CREATE EXTENSION pg_cron; CREATE TABLE events (id bigint DEFAULT gen_snowflake()) PARTITION BY RANGE (id);
-        SELECT snowflake_create_partitions('events', '2025-01-01', '2025-01-02', '1 day');
+        SELECT snowflake_create_partitions('events', '2025-01-01 00:00Z', '2025-01-02 00:00Z', '1 day');
         {manual.named("docs/time-queries.md", "pg-cron")}
         SELECT cron.alter_job(jobid, '@reboot') FROM cron.job""")
     server.restart()

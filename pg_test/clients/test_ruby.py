@@ -33,7 +33,7 @@ def check_rails(rails, db):
     rails(DUMP)
     db.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     made = int(rails(f'load "schema.rb"; load "schema.rb"\n{FIXTURES}\nputs Order.create!(item: "new").id'))
-    assert db.row("SELECT item, snowflake_shard(id) FROM orders WHERE id = $1", made) == ("new", 37)
+    assert db.row("SELECT item, id >> 12 & 1023 FROM orders WHERE id = $1", made) == ("new", 37)
     assert db.column("SELECT item FROM orders ORDER BY id") == ["fixture", "new"]
 
 

@@ -55,7 +55,10 @@ def test_stalls_and_cancels_at_every_step(stalling, layout):
             time.sleep(0.01)
     assert {error.sqlstate for error in ledger.errors} == {"57014"}
     ledger.check()
-    assert admin.rows("SELECT FROM pg_locks WHERE relation = 'snowflake_layouts'::regclass AND mode <> 'AccessShareLock'") == []
+    assert (
+        admin.rows("SELECT FROM pg_locks WHERE relation = 'snowflake_layouts'::regclass AND mode <> 'AccessShareLock'")
+        == []
+    )
 
 
 @pytest.mark.parametrize("layout", ["twitter", NARROW])

@@ -130,7 +130,12 @@ def test_no_internal_function_moves_the_state_for_a_visitor(supabase):
         visitor.run("BEGIN")
         try:
             visitor.run(f"SELECT {call}")
-            assert owner.rows("SELECT FROM pg_locks WHERE relation = 'snowflake_layouts'::regclass AND mode <> 'AccessShareLock'") == [], call
+            assert (
+                owner.rows(
+                    "SELECT FROM pg_locks WHERE relation = 'snowflake_layouts'::regclass AND mode <> 'AccessShareLock'"
+                )
+                == []
+            ), call
         except psycopg.Error as error:
             assert error.sqlstate in ("42501", "0A000", "22003", "2200H"), call
         visitor.run("COMMIT")
@@ -170,7 +175,14 @@ def test_what_supabases_linter_looks_for(db):
 
 
 def test_no_search_path_keeps_the_generator_from_being_inlined(db):
-    for call in ["twitter_id(n, n)", "may_open(n, n, n, n)", "draw(n, 1)", "right_to_lock()", "first_draw(n, n, 12)", "needs_no_flush(n)"]:
+    for call in [
+        "twitter_id(n, n)",
+        "may_open(n, n, n, n)",
+        "draw(n, 1)",
+        "right_to_lock()",
+        "first_draw(n, n, 12)",
+        "needs_no_flush(n)",
+    ]:
         plan = db.plan(f"SELECT _snowflake_{call} FROM generate_series(1::bigint, 2) AS n", "VERBOSE")
         called = set(re.findall(r"_snowflake_(\w+)\(", plan))
         assert called <= {"flush_by_commit", "require"}, call

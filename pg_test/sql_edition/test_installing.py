@@ -23,7 +23,10 @@ def test_it_makes_no_table_needs_no_library_and_explains_every_function(db):
     functions = "FROM pg_proc p JOIN pg_language l ON l.oid = prolang WHERE p.oid >= 16384"
     assert set(db.column(f"SELECT lanname {functions}")) == {"sql", "plpgsql"}
     assert db.column(f"SELECT proname {functions} AND obj_description(p.oid, 'pg_proc') IS NULL") == []
-    assert db.column(f"SELECT proname {functions} AND p.oid NOT IN (SELECT snowflake_id_tools._snowflake_routines())") == []
+    assert (
+        db.column(f"SELECT proname {functions} AND p.oid NOT IN (SELECT snowflake_id_tools._snowflake_routines())")
+        == []
+    )
 
 
 def test_running_it_again_changes_nothing_even_beside_writers(shared_server, db, owner, new_role):

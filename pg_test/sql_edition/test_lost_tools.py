@@ -24,7 +24,11 @@ def test_a_dump_of_one_schema_issues_and_decodes_and_the_script_brings_the_rest(
     assert "lost the tools" in owner.notices[-1]
     assert owner.value("INSERT INTO t DEFAULT VALUES RETURNING snowflake_shard(id)") == 2
     assert owner.value("SELECT count(*) FROM t WHERE snowflake_within(id, now() - interval '1 h', 'infinity')") == 2
-    for call in ("SELECT snowflake_health()", "SELECT snowflake_adopt('t', 'id')", "CALL snowflake_online_migrate('t', 'id')"):
+    for call in (
+        "SELECT snowflake_health()",
+        "SELECT snowflake_adopt('t', 'id')",
+        "CALL snowflake_online_migrate('t', 'id')",
+    ):
         assert "run the script" in owner.fails("55000", call).message_hint
     server.psql(sql_edition.script(), "copy", OWNER)
     assert owner.findings() == {} and owner.status("shard_id") == 2

@@ -10,7 +10,8 @@ pytestmark = pytest.mark.both_editions
 
 DESIGN = (REPOSITORY / "docs/design.md").read_text()
 ROUTINES = """
-    SELECT proname::text, pronamespace = 'public'::regnamespace, prosecdef, prosrc, coalesce(proconfig, '{}'), prokind = 'p'
+    SELECT proname::text, pronamespace = 'public'::regnamespace, prosecdef, prosrc, coalesce(proconfig, '{}'),
+        prokind = 'p'
     FROM pg_proc WHERE oid >= 16384"""
 
 
@@ -39,7 +40,9 @@ def test_the_design_names_every_definer_and_no_tool_is_one(db, routines):
 
 def test_every_way_to_the_tools_is_an_entry_or_is_named(db, routines):
     entries = set(re.findall(r"^CREATE OR REPLACE \w+ api\.(\w+)", (REPOSITORY / "sql/api.sql").read_text(), re.M))
-    ways = [it for it in routines if it["is_core"] and re.search(r"(pg_catalog|_tools)\._snowflake_\w+\(", it["source"])]
+    ways = [
+        it for it in routines if it["is_core"] and re.search(r"(pg_catalog|_tools)\._snowflake_\w+\(", it["source"])
+    ]
     assert entries <= {it["name"] for it in ways} <= entries | named_in("| other ways to the tools")
     for way in ways:
         if db.edition == "sql" or way["name"] in entries:
@@ -53,10 +56,12 @@ def test_every_tool_in_sql_has_our_search_path_unless_it_commits(routines):
 
 
 def test_nothing_in_the_users_schema_depends_on_a_tool(db):
-    assert [] == db.column("""
-        SELECT pg_describe_object(classid, objid, 0) FROM pg_depend, pg_identify_object(classid, objid, 0) it, pg_proc tool
-        WHERE (refclassid, refobjid) = (tool.tableoid, tool.oid) AND tool.pronamespace <> 'public'::regnamespace
-            AND tool.oid >= 16384 AND it.schema IS DISTINCT FROM tool.pronamespace::regnamespace::text""")
+    dependents = """
+        SELECT pg_describe_object(classid, objid, 0) FROM pg_depend, pg_identify_object(classid, objid, 0) it, pg_proc p
+        WHERE (refclassid, refobjid) = (p.tableoid, p.oid) AND p.oid >= 16384
+            AND p.pronamespace <> 'public'::regnamespace AND it.schema IS DISTINCT
+                FROM p.pronamespace::regnamespace::text"""
+    assert db.column(dependents) == []
 
 
 def test_an_entry_can_be_revoked_and_granted(shared_server, db, new_role):

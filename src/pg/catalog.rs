@@ -53,9 +53,10 @@ pub(super) fn is_built_in(object: Oid) -> bool {
     object.to_u32() < pg_sys::FirstNormalObjectId
 }
 
+type Functions = BTreeMap<u32, Rc<Function>>;
+
 /// The planner asks about the same few again and again. None until we listen for changes.
-static FUNCTIONS: BackendLocal<RefCell<Option<BTreeMap<u32, Rc<Function>>>>> =
-    BackendLocal::new(RefCell::new(None));
+static FUNCTIONS: BackendLocal<RefCell<Option<Functions>>> = BackendLocal::new(RefCell::new(None));
 
 #[pg_guard]
 extern "C-unwind" fn on_function_change(_context: pg_sys::Datum, _cache: c_int, _hash: u32) {
