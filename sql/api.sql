@@ -211,7 +211,21 @@ $$;
 COMMENT ON FUNCTION api.snowflake_online_abort(regclass, name)
     IS 'removes all that an online migration has added, before its cut-over';
 
--- col is text here. That makes this form the better match for a literal, so the one below causes no ambiguity.
+-- Users' views, grants and dumps name the shorter forms below. Each form has another type for col, so that no call is ambiguous.
+CREATE OR REPLACE FUNCTION api.snowflake_online_plan(
+    tbl regclass, col anycompatible, layout api.snowflake_layout DEFAULT NULL, adopt boolean DEFAULT true, pause interval DEFAULT '0',
+    subscribers_ready boolean DEFAULT false, force_after interval DEFAULT NULL, max_lag interval DEFAULT NULL
+) RETURNS TABLE (step integer, phase text, sql text, lock text, warning text)
+    LANGUAGE plpgsql VOLATILE @pinned@ AS $$
+BEGIN
+    PERFORM core.require_tools();
+    PERFORM tool.require_owner(tbl);
+    RETURN QUERY SELECT * FROM tool.online_plan(tbl, col::name, layout, adopt, pause, subscribers_ready, force_after, max_lag);
+END
+$$;
+COMMENT ON FUNCTION api.snowflake_online_plan(regclass, anycompatible, api.snowflake_layout, boolean, interval, boolean, interval, interval)
+    IS 'the steps that are left to widen and adopt a key with no downtime; run each in autocommit';
+
 CREATE OR REPLACE FUNCTION api.snowflake_online_plan(
     tbl regclass, col text, layout api.snowflake_layout DEFAULT NULL, adopt boolean DEFAULT true, pause interval DEFAULT '0',
     subscribers_ready boolean DEFAULT false
@@ -220,13 +234,12 @@ CREATE OR REPLACE FUNCTION api.snowflake_online_plan(
 BEGIN
     PERFORM core.require_tools();
     PERFORM tool.require_owner(tbl);
-    RETURN QUERY SELECT * FROM tool.online_plan(tbl, col::name, layout, adopt, pause, subscribers_ready);
+    RETURN QUERY SELECT * FROM tool.online_plan(tbl, col::name, layout, adopt, pause, subscribers_ready, NULL, NULL);
 END
 $$;
 COMMENT ON FUNCTION api.snowflake_online_plan(regclass, text, api.snowflake_layout, boolean, interval, boolean)
     IS 'the steps that are left to widen and adopt a key with no downtime; run each in autocommit';
 
--- The form that users' views and dumps name, with no subscribers_ready.
 CREATE OR REPLACE FUNCTION api.snowflake_online_plan(
     tbl regclass, col name, layout api.snowflake_layout DEFAULT NULL, adopt boolean DEFAULT true, pause interval DEFAULT '0'
 ) RETURNS TABLE (step integer, phase text, sql text, lock text, warning text)
@@ -234,7 +247,7 @@ CREATE OR REPLACE FUNCTION api.snowflake_online_plan(
 BEGIN
     PERFORM core.require_tools();
     PERFORM tool.require_owner(tbl);
-    RETURN QUERY SELECT * FROM tool.online_plan(tbl, col, layout, adopt, pause, false);
+    RETURN QUERY SELECT * FROM tool.online_plan(tbl, col, layout, adopt, pause, false, NULL, NULL);
 END
 $$;
 COMMENT ON FUNCTION api.snowflake_online_plan(regclass, name, api.snowflake_layout, boolean, interval)
@@ -242,13 +255,26 @@ COMMENT ON FUNCTION api.snowflake_online_plan(regclass, name, api.snowflake_layo
 
 -- It commits, and so can have no settings. The tools that it calls have them.
 CREATE OR REPLACE PROCEDURE api.snowflake_online_migrate(
+    tbl regclass, col text, layout api.snowflake_layout DEFAULT NULL, adopt boolean DEFAULT true, pause interval DEFAULT '0',
+    subscribers_ready boolean DEFAULT false, force_after interval DEFAULT NULL, max_lag interval DEFAULT NULL
+) LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM core.require_tools();
+    PERFORM tool.require_owner(tbl::pg_catalog.oid);
+    CALL tool.migrate_online(tbl, col::pg_catalog.name, layout, adopt, pause, subscribers_ready, force_after, max_lag);
+END
+$$;
+COMMENT ON PROCEDURE api.snowflake_online_migrate(regclass, text, api.snowflake_layout, boolean, interval, boolean, interval, interval)
+    IS 'runs all that is left of snowflake_online_plan(); call it outside of a transaction';
+
+CREATE OR REPLACE PROCEDURE api.snowflake_online_migrate(
     tbl regclass, col name, layout api.snowflake_layout DEFAULT NULL, adopt boolean DEFAULT true, pause interval DEFAULT '0',
     subscribers_ready boolean DEFAULT false
 ) LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM core.require_tools();
     PERFORM tool.require_owner(tbl::pg_catalog.oid);
-    CALL tool.migrate_online(tbl, col, layout, adopt, pause, subscribers_ready);
+    CALL tool.migrate_online(tbl, col, layout, adopt, pause, subscribers_ready, NULL, NULL);
 END
 $$;
 COMMENT ON PROCEDURE api.snowflake_online_migrate(regclass, name, api.snowflake_layout, boolean, interval, boolean)

@@ -4,6 +4,7 @@
 \ir tools/base/access.sql
 \ir tools/base/helpers.sql
 \ir tools/base/locks.sql
+\ir tools/base/holders.sql
 \ir tools/base/citus.sql
 \ir tools/reading/calls.sql
 \ir tools/reading/defaults.sql
@@ -42,9 +43,11 @@
 \ir tools/offline/revert.sql
 \ir tools/offline/citus.sql
 \ir tools/online/state.sql
+\ir tools/online/limits.sql
 \ir tools/online/obstacles.sql
 \ir tools/online/stored_values.sql
 \ir tools/online/shadows.sql
+\ir tools/online/rehearsal.sql
 \ir tools/online/start.sql
 \ir tools/online/log.sql
 \ir tools/online/copy.sql
@@ -53,6 +56,7 @@
 \ir tools/online/swap.sql
 \ir tools/online/views.sql
 \ir tools/online/foreign_keys.sql
+\ir tools/online/replace.sql
 \ir tools/online/cut_over.sql
 \ir tools/online/clean_up.sql
 \ir tools/online/subscribers.sql

@@ -11,7 +11,7 @@ from harness.session import Session
 from harness.system import scratch_folder
 from harness.traffic import Traffic
 
-from . import charts
+from . import busy, charts
 from .measure import DURABLE, print_table, progress
 from .memory import private_kb
 
@@ -87,6 +87,13 @@ def measure(server: Server, way: Way, rows: int, extra: str) -> Outcome:
     return outcome
 
 
+def make_spare_wal(server: Server) -> None:
+    """As a server has that has been busy. Otherwise commits wait for new files."""
+    server.psql(
+        "SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal() FROM generate_series(1, 64); CHECKPOINT"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000, help="in each of the two tables")
@@ -105,10 +112,13 @@ def main() -> None:
     table = [("way", "rows", "time", "WAL", "transactions", "failed", "longest", "memory")]
     timings: dict[str, list[tuple[float, float]]] = {}
     with scratch_folder() as scratch:
-        server = Server(Installation.chosen(scratch), **DURABLE, shared_buffers="1GB", autovacuum="on")
+        server = Server(
+            Installation.chosen(scratch), **DURABLE, shared_buffers="1GB", autovacuum="on", min_wal_size="1GB"
+        )
         server.set(shard_id=1)
         try:
             print(server.start().ask("SELECT version()"))
+            make_spare_wal(server)
             for name, way, count, extra in trials[: options.trials]:
                 progress(f"{name}, {count:,} rows")
                 it = measure(server, way, count, extra)
@@ -116,9 +126,11 @@ def main() -> None:
                 costs = (f"{it.seconds:.1f} s", f"{it.wal_mb:,.0f} MB")
                 writers = (f"{it.transactions:,}", str(it.failures), f"{it.worst_ms:,.0f} ms")
                 table.append((name, f"{count:,}", *costs, *writers, f"{it.memory_mb:.0f} MB" if it.memory_mb else ""))
+            hard_cases = busy.table(server)
         finally:
             server.destroy()
     print_table(table)
+    print_table(hard_cases)
     charts.latency({name: timings[name] for name in ("offline", "online")})
 
 

@@ -144,3 +144,12 @@ def test_it_checks_rights_and_survives_a_rollback_of_the_ledger(db, new_role):
     db.fails("25006", batch)
     db.run(f"ROLLBACK TO after; SET ROLE {role}")
     db.fails("42501", batch)
+
+
+def test_a_layout_with_one_shard_names_another_way(db):
+    db.run("SET snowflake_id.shard_id = 0")
+    for shard in (0, 1):
+        assert (
+            "snowflake_make("
+            in db.fails("22023", "SELECT snowflake_backfill('2020-01-01', $1, 'mastodon')", shard).message_hint
+        )

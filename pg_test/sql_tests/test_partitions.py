@@ -241,3 +241,17 @@ def test_a_partition_hides_what_its_parents_policies_hide(shared_server, db, own
     counts = "SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM events_p20250101)"
     assert shared_server.connect(db.database, reader).row(counts) == (1, 0)
     assert owner.row(counts) == ((1, 0) if forced else (2, 2))
+
+
+@pytest.mark.parametrize("is_referenced", [True, False])
+def test_old_partitions_go_in_one_statement(db, is_referenced):
+    db.run("""CREATE TABLE many (id bigint PRIMARY KEY DEFAULT snowflake_nextval()) PARTITION BY RANGE (id);
+        SELECT snowflake_create_partitions('many', '2024-01-01', '2024-01-31', '1 day');
+            CREATE TABLE seen (tag text)""")
+    if is_referenced:
+        db.run("CREATE TABLE child (id bigint REFERENCES many)")
+    db.run("""CREATE FUNCTION note() RETURNS event_trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO public.seen VALUES (tg_tag); END';
+        CREATE EVENT TRIGGER note ON ddl_command_end EXECUTE FUNCTION note()""")
+    assert len(db.column("SELECT snowflake_drop_partitions('many', now())")) == 30
+    assert db.column("TABLE seen") == ["ALTER TABLE"] * 30 * is_referenced + ["DROP TABLE"]

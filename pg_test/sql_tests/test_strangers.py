@@ -66,6 +66,8 @@ def calls(db, table, marker):
     records = dict(db.rows(FIELDS))
 
     def sample(type_):
+        if type_ == "anycompatible":
+            return f"{literal}::varchar"
         if type_.endswith("[]"):
             return f"ARRAY[{sample(type_[:-2])}]"
         if type_ in records:

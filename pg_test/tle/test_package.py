@@ -94,3 +94,11 @@ def test_a_dump_that_0_3_0_could_not_restore_loads_over_this_package(server):
         assert copy.rows(f"TABLE {table}") == server.owner.rows(f"TABLE {table}")
     copy.run(sql_edition.script("pg_tle"))
     assert copy.column("SELECT version FROM pgtle.available_extension_versions()") == [VERSION]
+
+
+def test_a_plan_does_not_take_the_package_for_a_function_of_the_users(server):
+    install(server.owner, sql_edition.script("pg_tle"))
+    server.owner.run("CREATE TABLE keys (id serial PRIMARY KEY)")
+    assert "pgtle" not in server.owner.value(
+        "SELECT string_agg(warning, '') FROM snowflake_migration_plan('keys', 'id')"
+    )

@@ -86,14 +86,14 @@ def test_everything_works_before_and_after_the_update(server, released):
 
 
 @pytest.mark.parametrize("version", ["0.1.0"])
-def test_a_key_adopted_earlier_gets_its_sequence_retired(server, released):
+def test_a_key_adopted_earlier_gets_its_sequence_dropped(server, released):
     released.install()
     session = server.connect()
     session.run("ALTER EXTENSION snowflake_id UPDATE")
     status, detail, hint = session.findings()["old_sequence"]
     assert status == "warning" and "adopted_id_seq" in detail
     session.follow(hint)
-    session.fails("2200H", "SELECT nextval('adopted_id_seq')")
+    session.fails("42P01", "SELECT nextval('adopted_id_seq')")
     assert "old_sequence" not in session.findings()
 
 

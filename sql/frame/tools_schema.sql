@@ -6,7 +6,7 @@ DECLARE
 BEGIN
     IF '@extschema@' = '@tools@' OR pg_get_userbyid(owner) <> current_user THEN
         RAISE duplicate_schema USING MESSAGE = 'snowflake_id needs the schema @tools@ for itself',
-            HINT = 'Rename or drop that schema, and install into another.';
+            HINT = format('It belongs to %s. If an earlier installation has left it, drop it with CASCADE. Otherwise rename it.', owner);
     ELSIF owner IS NULL AND NOT has_database_privilege(current_database(), 'CREATE') THEN
         RAISE insufficient_privilege USING MESSAGE = 'permission denied to create the schema @tools@',
             HINT = format('As the owner of the database, first run: CREATE SCHEMA @tools@ AUTHORIZATION %I;', current_user);

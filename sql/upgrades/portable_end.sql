@@ -20,7 +20,10 @@ BEGIN
     IF '@former@' NOT IN ('0.2.0', '0.3.0') THEN
         RETURN;
     END IF;
-    DROP FUNCTION IF EXISTS core.is_sealed, core.last_before, core.mark, core.new_seal, core.position, core.tick, core.lock_key, core.distance;
+    PERFORM tool.execute_all(ARRAY(
+        SELECT 'DROP FUNCTION ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+        WHERE pronamespace = '@extschema@'::regnamespace AND pg_has_role(proowner, 'USAGE')
+            AND proname ~ '^_snowflake_(is_sealed|last_before|mark|new_seal|position|tick|lock_key|distance)$' HAVING count(*) > 0));
 
     -- In 0.2.0 a plain grant chose a role. Default privileges and blanket grants chose nobody: they also
     -- name the role on a function that everyone may call anyway.

@@ -34,6 +34,9 @@ fn snowflake_backfill_start(
                 until,
             });
         }
+        if layout.max_shard() == 0 && generator.settings.may_issue(0) {
+            return Err(Error::NoShardToSpare(layout.to_string()));
+        }
         let first_id = layout.make(Fields { time_ms, shard, sequence: 0 })?;
         generator.check_settings()?;
         let leased = generator.shared.lease.grant().map(|grant| i64::from(grant.shard));

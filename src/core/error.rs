@@ -80,6 +80,8 @@ pub enum Error {
     FutureBackfill(Utc),
     #[error("cannot backfill shard {0}, which this server may use for new IDs")]
     LiveShard(i64),
+    #[error("cannot backfill layout {0}: its only shard is the one that this server uses")]
+    NoShardToSpare(String),
     #[error("cannot backfill on a worker of a Citus cluster")]
     BackfillOnWorker,
 
@@ -179,6 +181,7 @@ impl Error {
                 SqlState::InvalidParameter
             }
             EpochInSeconds { .. }
+            | NoShardToSpare(_)
             | LayoutOfColumn { .. }
             | LayoutOfDatabase { .. }
             | MovingEpoch
@@ -269,6 +272,10 @@ impl Error {
             LiveShard(_) => "Keep a shard for backfills that is in no server's shard_id, \
                 shard_map, logical_shards or lease_pool, and is no Citus node's."
                 .into(),
+            NoShardToSpare(layout) => format!(
+                "For rows from before its first live ID, number those of each tick from 0, and pass that as the sequence: \
+                 snowflake_make(created_at, 0, number, '{layout}')."
+            ),
             BackfillOnWorker => "Each node has a ledger of its own, so two would repeat IDs. Call it \
                 on the coordinator, in a query that Citus does not push down, such as one on a \
                 local table."

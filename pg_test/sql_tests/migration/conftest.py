@@ -16,6 +16,7 @@ LEFT_BEHIND = """
         UNION SELECT attname FROM pg_attribute
     ) AS names (name) WHERE name ~ '^~snowflake|^_snowflake_\\w+_[0-9a-f]{5,}|^_snowflake_source'
     UNION SELECT description FROM pg_description WHERE description LIKE 'snowflake_id has yet%'"""
+DROPPED_SEQUENCE = r"-(CREATE SEQUENCE|ALTER (TABLE|SEQUENCE) \S+_seq O|AS \w+$|START WITH|INCREMENT BY|NO M|CACHE)"
 
 
 class Migration:
@@ -70,6 +71,7 @@ class Migration:
         changed = [f"-{line}" for line in (before - after).elements()] + [
             f"+{line}" for line in (after - before).elements()
         ]
+        changed = [line for line in changed if not re.match(DROPPED_SEQUENCE, line)]
         key = self.db.value(insert)
         copy, restored = self.restore()
         assert self.contents(restored).keys() == contents.keys() and restored.value(insert) > key

@@ -115,11 +115,8 @@ def test_views_come_back_with_all_that_they_had(migration, db, new_role):
     migration.load("views", reader=new_role())
     untouched = db.value("SELECT 'untouched'::regclass::oid")
     assert sorted(migration.adopt("t")) == [
-        "+INCREMENT BY 9223372036854775807",
         "+id bigint DEFAULT public.snowflake_nextval('twitter'::public.snowflake_layout) NOT NULL",
         "-ALTER TABLE ONLY public.t ALTER COLUMN id SET DEFAULT nextval('public.t_id_seq'::regclass);",
-        "-AS integer",
-        "-INCREMENT BY 1",
         "-id integer NOT NULL",
     ]
     assert db.value("SELECT 'untouched'::regclass::oid") == untouched
@@ -136,7 +133,7 @@ def test_the_plan_changes_nothing_and_can_be_pasted(migration, shared_server, db
     key, changed = migration.check(
         lambda: shared_server.psql(script, db.database), "INSERT INTO t DEFAULT VALUES RETURNING id"
     )
-    assert key > 2**60 and len(changed) == 6
+    assert key > 2**60 and len(changed) == 3
 
 
 def test_odd_names_as_an_owner_who_is_no_superuser(migration, shared_server, db, new_role):
@@ -275,7 +272,7 @@ def test_the_callers_settings_alter_nothing(migration, db, new_role):
     plan = migration.script("t")
     assert "\n".join(odd.column("SELECT sql FROM snowflake_migration_plan('t', 'id')")) == plan
     assert "array_nulls" in odd.fails("55000", plan.splitlines()[0]).message_hint
-    assert len(migration.adopt("t", session=odd)) == 6
+    assert len(migration.adopt("t", session=odd)) == 3
     odd.run("SELECT snowflake_revert('t', 'id')")
     assert odd.row("SELECT current_setting('array_nulls'), current_setting('lock_timeout')") == ("off", "0")
 

@@ -143,7 +143,6 @@ CHANGES = {
     "REVOKE SELECT ON v FROM pg_monitor": "SELECT NOT has_table_privilege('pg_monitor', 'v', 'SELECT')",
     "GRANT INSERT ON v TO pg_monitor": "SELECT has_table_privilege('pg_monitor', 'v', 'INSERT')",
     "GRANT UPDATE (name) ON v TO pg_monitor": "SELECT has_column_privilege('pg_monitor', 'v', 'name', 'UPDATE')",
-    "GRANT USAGE ON users_id_seq TO pg_monitor": "SELECT has_sequence_privilege('pg_monitor', 'users_id_seq', 'USAGE')",
     "COMMENT ON MATERIALIZED VIEW m IS 'new'": "SELECT obj_description('m'::regclass) = 'new'",
     "CREATE VIEW later AS TABLE v": "SELECT pg_typeof(max(id)) = 'bigint'::regtype FROM later",
     "CREATE TABLE likes (u int REFERENCES users)": "SELECT pg_typeof(max(u)) = 'bigint'::regtype FROM likes",
@@ -189,7 +188,7 @@ def test_no_grant_slips_in_between_the_steps_of_a_saved_plan(migration, db, chan
     migration.connect(options="-c lock_timeout=100").fails("55P03", change)
 
 
-@pytest.mark.parametrize("change", [it for it in CHANGES if "users_id_seq" not in it and "CONSTRAINT" not in it])
+@pytest.mark.parametrize("change", [it for it in CHANGES if "CONSTRAINT" not in it])
 def test_a_saved_plan_refuses_once_it_is_out_of_date(migration, db, change):
     db.run(f"{SCHEMA}; GRANT SELECT ON v TO pg_monitor")
     script = migration.script("users")

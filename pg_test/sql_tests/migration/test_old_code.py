@@ -17,30 +17,28 @@ FOUND = "pg_get_serial_sequence('users', 'id')"
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_sequence_is_retired(migration, owner, new_role, kind):
+def test_the_sequence_never_answers_again(migration, owner, new_role, kind):
     role = new_role()
-    owner.run(f"""{KINDS[kind]}; GRANT ALL ON users TO {role}; GRANT USAGE, UPDATE ON users_id_seq TO {role};
-        COMMENT ON SEQUENCE users_id_seq IS 'kept'""")
+    owner.run(f"{KINDS[kind]}; GRANT ALL ON users TO {role}; GRANT USAGE, UPDATE ON users_id_seq TO {role}")
     app = migration.connect(role)
     app.run("INSERT INTO users DEFAULT VALUES; PREPARE old AS SELECT currval('users_id_seq'); EXECUTE old")
-    owner.run(f"INSERT INTO users DEFAULT VALUES; {ADOPT}")
-    for session in (app, owner):
+    owner.run(f"INSERT INTO users DEFAULT VALUES; {ADOPT}; TRUNCATE users RESTART IDENTITY")
+    for session in (app, owner, migration.restore()[1]):
         session.run("INSERT INTO users DEFAULT VALUES")
-        for call in ["currval('users_id_seq')", f"currval({FOUND})"]:
-            session.fails("55000", f"SELECT {call}")
-        session.fails("55000" if migration.db.edition == "native" else "42501", "SELECT lastval()")
-        session.fails("2200H", f"SELECT nextval({FOUND})")
-    app.fails("55000", "EXECUTE old")
-    app.run(f"SELECT setval({FOUND}, max(id)) FROM users")
-    app.fails("2200H", "SELECT nextval('users_id_seq')")
-    assert owner.value("SELECT obj_description('users_id_seq'::regclass)") == "kept"
+        session.fails("42P01", "SELECT nextval('users_id_seq')")
+        assert session.row(f"SELECT nextval({FOUND}), setval({FOUND}, max(id)) FROM users") == (None, None)
+    app.fails("55000" if migration.db.edition == "native" else "42501", "SELECT lastval()")
+    app.fails("42P01", "EXECUTE old")
     assert "old_sequence" not in owner.findings() and migration.plan("users") == []
 
 
-def test_a_revert_does_not_reissue_the_keys_of_deleted_rows(db):
-    db.run(f"{KINDS['serial']}; INSERT INTO users SELECT FROM generate_series(1, 9); DELETE FROM users")
+@pytest.mark.parametrize("deleted", [0, 3, 9])
+def test_a_revert_counts_on_but_does_not_reissue_the_keys_of_deleted_rows(db, deleted):
+    db.run(f"{KINDS['serial']}; INSERT INTO users SELECT FROM generate_series(1, 9)")
+    db.run("DELETE FROM users WHERE id > 9 - $1", deleted)
     db.run(f"{ADOPT}; SELECT snowflake_revert('users', 'id')")
-    assert db.value("INSERT INTO users DEFAULT VALUES RETURNING id") == 10
+    key = db.value("INSERT INTO users DEFAULT VALUES RETURNING id")
+    assert key > 9 if deleted else key == 10
 
 
 @pytest.mark.parametrize("removal", ["DELETE FROM users WHERE id = (SELECT max(id) FROM users)", "TRUNCATE users"])
@@ -53,14 +51,13 @@ def test_a_revert_starts_above_every_snowflake_that_the_column_has_had(db, remov
     assert db.value("INSERT INTO users DEFAULT VALUES RETURNING id") > max(keys)
 
 
-def test_a_sequence_that_was_restarted_is_found_and_retired_again(migration, db):
-    db.run(f"{KINDS['serial']}; {ADOPT}; TRUNCATE users RESTART IDENTITY")
-    hint = db.findings()["old_sequence"][2]
-    reader = migration.connect()
-    reader.run("BEGIN; TABLE users")
-    db.run("SET lock_timeout = '5s'")
-    db.follow(hint)
-    db.fails("2200H", "SELECT nextval('users_id_seq')")
+def test_a_sequence_that_an_earlier_release_retired_is_found_once_it_answers(db):
+    db.run(f"{KINDS['serial']}; {ADOPT}; CREATE SEQUENCE users_id_seq INCREMENT {2**63 - 1} OWNED BY users.id")
+    db.run("SELECT setval('users_id_seq', 9)")
+    assert "old_sequence" not in db.findings()
+    db.run("TRUNCATE users RESTART IDENTITY")
+    db.follow(db.findings()["old_sequence"][2])
+    db.fails("42P01", "SELECT nextval('users_id_seq')")
 
 
 @pytest.mark.parametrize(

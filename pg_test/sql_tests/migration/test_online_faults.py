@@ -215,9 +215,10 @@ def test_a_dump_that_was_made_midway_takes_writes_and_migrates(migration, db, on
     check_done(restored, 500)
 
 
+@pytest.mark.full
 def test_writers_that_outrun_it_are_reported_and_force_nothing(migration, db, online):
     """Each catch-up writes more than it takes, through a trigger on the shadow."""
-    db.run(SCHEMA.format(rows=3000))
+    db.run(SCHEMA.format(rows=51_000))
     online(db).run(until="validate")
     db.run(f"""CREATE FUNCTION outrun() RETURNS trigger LANGUAGE plpgsql
             AS $$ BEGIN UPDATE public.orders SET pad = ''; RETURN NULL; END $$;
@@ -226,7 +227,7 @@ def test_writers_that_outrun_it_are_reported_and_force_nothing(migration, db, on
     assert online(db).progress()["orders"][0] == "validate"
     db.run("DROP FUNCTION outrun CASCADE")
     db.run(MIGRATE)
-    check_done(db, 3000)
+    check_done(db, 51_000)
 
 
 def test_two_people_at_once(migration, db, online, background):

@@ -117,7 +117,7 @@ def test_a_schema_is_adopted_with_one_rewrite_for_each_table(migration, db, owne
     assert db.row("SELECT count(*), count(DISTINCT tbl) FROM apart.rewrites") == (count + 2, count + 2)
     sources = db.rows("SELECT source, layout::text, count(*) FROM snowflake_keys() GROUP BY 1, 2 ORDER BY 1")
     assert sources == [("sequence", None, 1), ("snowflake", "discord", count + 2)]
-    owner.fails("2200H", "SELECT nextval('both_use')")
+    owner.fails("42P01", "SELECT nextval('both_use')")
     assert owner.row("INSERT INTO y DEFAULT VALUES RETURNING snowflake_shard(id, 'discord'), line") == (37, 1)
     assert owner.rows("SELECT * FROM snowflake_schema_plan('public')") == [] and "old_sequence" not in db.findings()
     owner.run("SELECT snowflake_adopt_schema('public')")

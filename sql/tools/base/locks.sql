@@ -70,7 +70,11 @@ BEGIN
     attempt.relations := '{}';
     attempt.callers_timeout := current_setting('lock_timeout');
     attempt.give_up_at := attempt.began + nullif(attempt.callers_timeout, '0')::interval;
+    attempt.force_at := attempt.began + tool.force_after();
+    -- Most locks come after a few quick attempts, so those are free.
+    attempt.rests_until := attempt.began - 20 * 3 * longest;
     attempt.tell_at := attempt.began + interval '100 ms';
+    attempt.advise_at := attempt.began + interval '2 s';
     PERFORM tool.limit_lock_waits(least(longest, attempt.give_up_at - attempt.began));
     RETURN attempt;
 END
@@ -85,6 +89,12 @@ DECLARE
     relation oid;
 BEGIN
     attempt.relations := relations;
+    IF clock_timestamp() >= attempt.force_at THEN
+        attempt.began := clock_timestamp();
+        PERFORM tool.seize(unnest(relations), attempt.mode);
+        PERFORM tool.limit_lock_waits(attempt.longest);
+        RETURN attempt;
+    END IF;
     LOOP
         attempt.began := clock_timestamp();
         ends := tool.safe_until(attempt.longest);
@@ -122,21 +132,26 @@ CREATE OR REPLACE FUNCTION tool.wait_for_holders(attempt record.attempt) RETURNS
     LANGUAGE plpgsql VOLATILE STRICT @path@ AS $$
 #variable_conflict use_column
 DECLARE
-    -- This leaves the application at least as much time as the attempt took from it.
-    pause CONSTANT interval := least(clock_timestamp() - attempt.began, attempt.longest) * (1 + random());
+    took CONSTANT interval := least(clock_timestamp() - attempt.began, 2 * attempt.longest);
+    pause interval;
 BEGIN
-    IF clock_timestamp() - attempt.began >= attempt.longest THEN
-        attempt.timeouts := attempt.timeouts + 1;
+    attempt.timeouts := attempt.timeouts + (took >= attempt.longest)::integer;
+    -- The application keeps 19 parts in 20 of its time.
+    attempt.rests_until := attempt.rests_until + 20 * took;
+    pause := greatest(took * (1 + random()), attempt.rests_until - clock_timestamp());
+    IF clock_timestamp() >= attempt.advise_at THEN
+        PERFORM tool.advise(attempt);
+        attempt.advise_at := clock_timestamp() + interval '30 s';
     END IF;
     IF attempt.contested IS NOT NULL THEN
-        attempt.tell_at := tool.outwait(ARRAY[attempt.contested], attempt.mode, pause, attempt.give_up_at, attempt.tell_at);
+        attempt.tell_at := tool.outwait(ARRAY[attempt.contested], attempt.mode, pause, attempt);
     ELSE
-        attempt.tell_at := tool.outwait(attempt.relations, attempt.mode, pause, attempt.give_up_at, attempt.tell_at);
+        attempt.tell_at := tool.outwait(attempt.relations, attempt.mode, pause, attempt);
         -- The work itself may have waited, to read another table under one of the views.
         attempt.tell_at := tool.outwait(
             ARRAY(SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON (classid, objid) = ('pg_rewrite'::regclass, r.oid)
                   WHERE ev_class = ANY (attempt.relations)),
-            'ACCESS SHARE', interval '0', attempt.give_up_at, attempt.tell_at);
+            'ACCESS SHARE', interval '0', attempt);
     END IF;
 
     attempt.number := attempt.number + 1;
@@ -144,7 +159,7 @@ BEGIN
     attempt.lost_last := attempt.contested;
     attempt.contested := NULL;
     -- Where transactions always overlap and take longer, a short attempt can never succeed.
-    IF attempt.timeouts = 10 OR attempt.number = 200 THEN
+    IF attempt.timeouts = 4 OR attempt.number = 100 THEN
         attempt.longest := greatest(attempt.longest, interval '400 ms');
     END IF;
     PERFORM tool.limit_lock_waits(least(attempt.longest, attempt.give_up_at - attempt.began));
@@ -184,22 +199,27 @@ BEGIN
 END
 $$;
 
--- Locks just one relation exclusively, by renaming it and back. That also writes its catalog row, which keeps
--- out GRANT and REVOKE: they take no lock, and would be lost when the relation is made again.
+-- Locks just one relation exclusively, by renaming it and back.
 CREATE OR REPLACE FUNCTION tool.pin(relation oid) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT @path@ AS $$
-#variable_conflict use_column
 DECLARE
     it CONSTANT record := pg_identify_object('pg_class'::regclass, relation, 0);
-    columns text;
 BEGIN
     EXECUTE format('ALTER TABLE %s RENAME TO snowflake_id_%s', it.identity, relation);
     EXECUTE format('ALTER TABLE %s RENAME TO %I', tool.name(relation), (parse_ident(it.identity))[2]);
-    columns := CASE WHEN it.type <> 'sequence' THEN latest.column_list(relation) END;
-    IF columns IS NOT NULL THEN
-        -- The same for the rows of its columns, by a grant that means nothing and is taken back.
-        EXECUTE format('GRANT REFERENCES (%s) ON %s TO pg_signal_backend', columns, it.identity);
-        EXECUTE format('REVOKE REFERENCES (%s) ON %s FROM pg_signal_backend', columns, it.identity);
+    PERFORM tool.pin_rights(relation, false) WHERE it.type <> 'sequence';
+END
+$$;
+
+-- Writes the catalog rows of a relation's columns, and if asked its own, by a grant that means nothing and is taken back.
+-- That keeps out GRANT and REVOKE: they take no lock, and would be lost when the relation is made again.
+CREATE OR REPLACE FUNCTION tool.pin_rights(relation oid, with_own boolean DEFAULT true) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT @path@ AS $$
+DECLARE
+    rights CONSTANT text := concat_ws(', ', CASE WHEN with_own THEN 'TRIGGER' END, 'REFERENCES (' || latest.column_list(relation) || ')');
+BEGIN
+    IF rights <> '' THEN
+        EXECUTE format('GRANT %1$s ON %2$s TO pg_signal_backend; REVOKE %1$s ON %2$s FROM pg_signal_backend', rights, relation::regclass);
     END IF;
 END
 $$;
@@ -213,85 +233,4 @@ CREATE OR REPLACE FUNCTION tool.safe_until(longest interval) RETURNS timestamptz
         SELECT min(waitstart) + timeout - margin FROM pg_locks
         WHERE NOT granted AND waitstart + timeout + margin > clock_timestamp()))
     FROM (VALUES (current_setting('deadlock_timeout')::interval, interval '25 ms')) AS limits (timeout, margin);
-$$;
-
--- Waits, in no queue, until the present holders of these relations are done.
-CREATE OR REPLACE FUNCTION tool.outwait(
-    relations oid[], mode text, pause interval, give_up_at timestamptz, INOUT tell_at timestamptz
-) LANGUAGE plpgsql VOLATILE @path@ AS $$
-#variable_conflict use_column
-DECLARE
-    deadlock_timeout CONSTANT interval := current_setting('deadlock_timeout');
-    rested_at CONSTANT timestamptz := least(clock_timestamp() + pause, give_up_at);
-    nap double precision := 0.001;
-    awaited text[];
-    pids integer[];
-    vacuumed oid;
-    who text;
-BEGIN
-    LOOP
-        -- Only those who were there at first: on a busy table, others keep coming.
-        SELECT coalesce(array_agg(transaction), '{}'), array_agg(pid), min(relation) FILTER (WHERE is_maintenance),
-            string_agg(description, '; ' ORDER BY pid)
-        INTO awaited, pids, vacuumed, who
-        FROM tool.holders(relations, mode) WHERE awaited IS NULL OR transaction = ANY (awaited);
-
-        -- We are in no queue, so PostgreSQL would not see that they wait for a lock that our caller took earlier.
-        IF pg_backend_pid() IN (
-            WITH RECURSIVE chain (pid) AS (SELECT unnest(pids) UNION SELECT unnest(pg_blocking_pids(pid)) FROM chain) TABLE chain)
-        THEN
-            RAISE deadlock_detected USING MESSAGE = format('deadlock: %s, which waits for this transaction', who),
-                HINT = 'Roll back, and retry this call in a transaction of its own.';
-        END IF;
-        IF who IS NOT NULL AND clock_timestamp() >= least(tell_at, give_up_at) THEN
-            RAISE NOTICE 'waiting for a lock: %', who;
-            tell_at := clock_timestamp() + interval '5 s';
-        END IF;
-        IF clock_timestamp() >= give_up_at THEN
-            RAISE lock_not_available USING MESSAGE = concat('could not get the locks within lock_timeout', ': ' || who),
-                HINT = 'Nothing was changed. Retry when the tables are less busy, or raise lock_timeout.';
-        END IF;
-        EXIT WHEN who IS NULL AND clock_timestamp() >= rested_at;
-
-        -- Autovacuum gives way only to a session that has queued for deadlock_timeout. Queueing in this
-        -- mode stops no reader or writer.
-        IF vacuumed IS NOT NULL AND coalesce(give_up_at, 'infinity') > clock_timestamp() + 2 * deadlock_timeout THEN
-            BEGIN
-                PERFORM tool.limit_lock_waits(deadlock_timeout + interval '500 ms');
-                PERFORM tool.take_lock(vacuumed, 'SHARE UPDATE EXCLUSIVE');
-                RAISE SQLSTATE 'SFUND';
-            EXCEPTION WHEN SQLSTATE 'SFUND' OR lock_not_available THEN
-                NULL;
-            END;
-        END IF;
-        PERFORM pg_sleep(nap);
-        nap := least(2 * nap, 0.05);
-    END LOOP;
-END
-$$;
-
--- The other transactions whose locks stand in the way of this mode.
-CREATE OR REPLACE FUNCTION tool.holders(relations oid[], mode text)
-    RETURNS TABLE (pid integer, transaction text, relation oid, is_maintenance boolean, description text)
-    LANGUAGE sql VOLATILE STRICT @path@ AS $$
-    SELECT pg_stat_clear_snapshot();
-    WITH held (pid, virtualtransaction, relation, held_mode) AS (
-        SELECT pid, virtualtransaction, relation, l.mode FROM pg_locks l JOIN pg_database d ON d.oid = database
-        WHERE locktype = 'relation' AND granted AND relation = ANY (relations) AND datname = current_database()
-            AND pid IS DISTINCT FROM pg_backend_pid()
-    )
-    SELECT DISTINCT ON (virtualtransaction) held.pid, virtualtransaction, relation,
-        -- The type of another role's process is hidden, but an autovacuum worker has no user.
-        a.pid IS NOT NULL AND usesysid IS NULL,
-        format('%s is in use by %s%s', relation::regclass, coalesce('process ' || held.pid, 'a prepared transaction'),
-            ' (' || nullif(details, '') || ')')
-    FROM held LEFT JOIN pg_stat_activity a USING (pid),
-        concat_ws(', ', 'role ' || quote_ident(usename), nullif(application_name, ''), state,
-            'for ' || date_trunc('second', clock_timestamp() - xact_start)) AS details
-    WHERE CASE mode
-        WHEN 'ACCESS SHARE' THEN held_mode = 'AccessExclusiveLock'
-        WHEN 'ROW EXCLUSIVE' THEN held_mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
-        WHEN 'SHARE ROW EXCLUSIVE' THEN held_mode NOT IN ('SIReadLock', 'AccessShareLock', 'RowShareLock')
-        ELSE held_mode <> 'SIReadLock'
-    END;
 $$;

@@ -23,7 +23,10 @@ BEGIN
         contested oid,          -- the lock that this attempt did not get
         lost_last oid,          -- and the attempt before it
         callers_timeout text,
+        rests_until timestamptz,    -- when the time is made up for that failed attempts have taken from others
         give_up_at timestamptz,
+        force_at timestamptz,
+        advise_at timestamptz,  -- when the client is next told what it can do
         tell_at timestamptz     -- when the client is next told who is in the way
     );
 
@@ -84,13 +87,24 @@ BEGIN
         unproved oid[]          -- and its foreign keys that are then still to be validated
     );
 
-    -- The size of a copy's next batch, and when the client is next told how far it is.
-    CREATE TYPE record.pace AS (pages bigint, tell_at timestamptz);
+    -- The size of a copy's next batch, when it next tells and saves how far it is, and where and when this call began.
+    CREATE TYPE record.pace AS (pages bigint, tell_at timestamptz, save_at timestamptz, first_page bigint, began timestamptz);
 
     -- The transactions that started a migration's mirrors, and one below which its logs hold no writer.
     CREATE TYPE record.readiness AS (mirrors xid[], horizon xid8);
 
     -- All that a cut-over touches.
-    CREATE TYPE record.swap AS (scope record.scope, shadows record.shadow[], objects record.object[], relations oid[]);
+    CREATE TYPE record.swap AS (
+        scope record.scope,
+        shadows record.shadow[],
+        objects record.object[],
+        relations oid[],
+        -- The rest is worked out before the locks are taken, and holds for as long as the version does.
+        watched record.object[],
+        version text,
+        description jsonb,
+        replacing text[],
+        adopting text[]
+    );
 END
 $$;

@@ -25,35 +25,42 @@ BEGIN
 END
 $$;
 
--- The functions and operators in a parse tree. Widening may change their integer types, and PostgreSQL's own casts.
+-- The functions and operators in a parse tree. Widening may change PostgreSQL's own casts, and the integer types of its own
+-- functions, but for those whose result shows the width. A join's whole row has the join's columns, so those count too.
 CREATE OR REPLACE FUNCTION tool.calls_in(tree text) RETURNS text[]
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
+DECLARE
+    shows_width CONSTANT text := '^(<<|>>|to_hex|to_bin|to_oct|"bit"|bytea)\(';
 BEGIN
     RETURN ARRAY(
-        SELECT regexp_replace(CASE WHEN is_operator THEN callee::regoperator::text ELSE callee::regprocedure::text END,
-            '\m(smallint|integer)\M', 'bigint', 'g') COLLATE "C"
+        -- What PostgreSQL defines has an OID below 16384.
+        SELECT CASE WHEN callee >= 16384 OR name ~ shows_width THEN name
+            ELSE regexp_replace(name, '\m(smallint|integer)\M', 'bigint', 'g') END COLLATE "C"
         FROM regexp_matches(tree, ' :(opnos?|funcid|aggfnoid|winfnoid) (?:\(o )?([\d ]*\d)', 'g') AS field,
-            starts_with(field[1], 'opno') AS is_operator, unnest(string_to_array(field[2], ' ')::oid[]) AS callee
-        -- The functions that PostgreSQL defines have OIDs below 16384.
-        WHERE is_operator OR callee NOT IN (SELECT castfunc FROM pg_cast WHERE castfunc < 16384)
+            starts_with(field[1], 'opno') AS is_operator, unnest(string_to_array(field[2], ' ')::oid[]) AS callee,
+            concat(CASE WHEN is_operator THEN callee::regoperator::text ELSE callee::regprocedure::text END) AS name
+        WHERE is_operator OR name ~ shows_width OR callee NOT IN (SELECT castfunc FROM pg_cast WHERE castfunc < 16384)
+        UNION ALL
+        SELECT 'a join of ' || cardinality(string_to_array(columns[1], ' '))
+        FROM regexp_matches(tree, ':join(?:left|right)cols \(i ([\d ]*)\)', 'g') AS columns WHERE tree LIKE '%:varattno 0 :vartype 2249 %'
         ORDER BY 1);
 END
 $$;
 
 -- Privileges in a form to compare.
-CREATE OR REPLACE FUNCTION tool.sorted_rights(acl aclitem[], with_grantors boolean) RETURNS text[]
+CREATE OR REPLACE FUNCTION tool.sorted_rights(acl aclitem[], is_exact boolean) RETURNS text[]
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
 BEGIN
     RETURN ARRAY(
-        SELECT (grantee::regrole, privilege_type, bool_or(is_grantable), CASE WHEN with_grantors THEN min(grantor) END)::text
-        FROM aclexplode(acl) GROUP BY grantee, privilege_type, CASE WHEN with_grantors THEN grantor END ORDER BY 1);
+        SELECT (grantee::regrole, privilege_type, bool_or(is_grantable), CASE WHEN is_exact THEN min(grantor) END)::text
+        FROM aclexplode(acl) GROUP BY grantee, privilege_type, CASE WHEN is_exact THEN grantor END ORDER BY 1);
 END
 $$;
 
 -- An object's owner, rights and settings; NULL for one that need not stay as it is.
-CREATE OR REPLACE FUNCTION tool.state_of(catalog regclass, object oid, with_grantors boolean) RETURNS text
+CREATE OR REPLACE FUNCTION tool.state_of(catalog regclass, object oid, is_exact boolean) RETURNS text
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
 BEGIN
@@ -61,15 +68,15 @@ BEGIN
         WHEN 'pg_class' THEN (
             SELECT (relowner::regrole, relpersistence, (SELECT spcname FROM pg_tablespace t WHERE t.oid = reltablespace),
                 relrowsecurity, relforcerowsecurity, relreplident, reloptions,
-                tool.sorted_rights(coalesce(relacl, acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", relowner)), with_grantors),
+                tool.sorted_rights(coalesce(relacl, acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", relowner)), is_exact),
                 (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = object LIMIT 1),
-                (SELECT (indisvalid, indisclustered, indisreplident) FROM pg_index WHERE indexrelid = object),
-                ARRAY(SELECT (attname, attnotnull, attidentity, attgenerated, attstattarget, tool.sorted_rights(attacl, with_grantors))::text
+                (SELECT (indisvalid AND is_exact, indisclustered, indisreplident) FROM pg_index WHERE indexrelid = object),
+                ARRAY(SELECT (attname, attnotnull, attidentity, attgenerated, attstattarget, tool.sorted_rights(attacl, is_exact))::text
                     FROM pg_attribute WHERE attrelid = object AND attnum > 0 AND NOT attisdropped AND relkind NOT IN ('i', 'I')
                     ORDER BY attnum))::text
             FROM pg_class WHERE oid = object AND relnamespace <> 'pg_toast'::regnamespace)
         WHEN 'pg_proc' THEN (
-            SELECT (proowner::regrole, tool.sorted_rights(coalesce(proacl, acldefault('f', proowner)), with_grantors))::text
+            SELECT (proowner::regrole, tool.sorted_rights(coalesce(proacl, acldefault('f', proowner)), is_exact))::text
             FROM pg_proc WHERE oid = object)
         WHEN 'pg_type' THEN (SELECT concat(typacl) FROM pg_type WHERE oid = object)
         WHEN 'pg_trigger' THEN (
@@ -85,8 +92,9 @@ BEGIN
 END
 $$;
 
--- For each of these objects, by its name, a digest of its calls and one of its state and comments.
-CREATE OR REPLACE FUNCTION tool.describe(objects record.object[], with_grantors boolean) RETURNS jsonb
+-- For each of these objects, by its name, a digest of its calls and one of its state and comments. A rewrite in place makes
+-- indexes valid and the owner every grantor, so those count only in an exact one.
+CREATE OR REPLACE FUNCTION tool.describe(objects record.object[], is_exact boolean) RETURNS jsonb
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
 BEGIN
@@ -95,7 +103,7 @@ BEGIN
             tool.digest(tool.calls_in(tool.parse_tree(catalog, object))::text),
             tool.digest(state || ARRAY(
                 SELECT description FROM pg_description WHERE (classoid, objoid) = (catalog, object) AND state <> 'f' ORDER BY 1)::text))), '{}')
-        FROM unnest(objects), tool.state_of(catalog, object, with_grantors) AS state WHERE state IS NOT NULL);
+        FROM unnest(objects), tool.state_of(catalog, object, is_exact) AS state WHERE state IS NOT NULL);
 END
 $$;
 
@@ -109,7 +117,7 @@ DECLARE
 BEGIN
     SELECT array_agg(key ORDER BY key) FILTER (WHERE old.value -> 0 <> new.value -> 0), array_agg(key ORDER BY key) INTO recalled, changed
     FROM jsonb_each(before) old FULL JOIN jsonb_each(after) new USING (key) WHERE old.value IS DISTINCT FROM new.value;
-    PERFORM tool.require(recalled IS NULL, '0A000', rtrim(tool.listing('these would call other functions or operators than before', recalled), '.'),
+    PERFORM tool.require(recalled IS NULL, '0A000', rtrim(tool.listing('these would call other functions or operators than before, or read other columns', recalled), '.'),
         'Roll back if you run a plan yourself. Then drop them, migrate, and make them again as you mean them.');
     PERFORM tool.require(changed IS NULL, '0A000', rtrim(tool.listing('this would not stay as it is', changed), '.'), hint);
 END

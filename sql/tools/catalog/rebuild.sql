@@ -32,15 +32,15 @@ CREATE OR REPLACE FUNCTION tool.table_options(relation oid) RETURNS text[]
     FROM pg_class c WHERE oid = relation;
 $$;
 
--- Statements for the defaults and settings of a table's or a view's columns.
-CREATE OR REPLACE FUNCTION tool.column_settings_sql(relation oid) RETURNS SETOF text
+-- Statements that give the target's columns the settings, and perhaps the defaults, of a table's or a view's.
+CREATE OR REPLACE FUNCTION tool.column_settings_sql(relation oid, target text, with_defaults boolean) RETURNS SETOF text
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
-        SELECT format('ALTER TABLE ONLY %s ALTER COLUMN %I SET %s', relation::regclass, attname, setting)
+        SELECT format('ALTER TABLE ONLY %s ALTER COLUMN %I SET %s', target, attname, setting)
         FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-        LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) AND attgenerated = '', unnest(ARRAY[
+        LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) AND attgenerated = '' AND with_defaults, unnest(ARRAY[
             'DEFAULT ' || pg_get_expr(adbin, 0),
             'STATISTICS ' || nullif(attstattarget, -1),
             'STORAGE ' || CASE nullif(attstorage, typstorage)
@@ -71,7 +71,7 @@ BEGIN
     RETURN NEXT format('ALTER %s OWNER TO %s', named, v.relowner::regrole);
     RETURN QUERY SELECT tool.relation_rights_sql(view);
     RETURN QUERY SELECT tool.label_sql('pg_class'::regclass, view);
-    RETURN QUERY SELECT tool.column_settings_sql(view);
+    RETURN QUERY SELECT tool.column_settings_sql(view, tool.name(view), true);
 
     FOR part IN SELECT c.oid, reltablespace FROM pg_index JOIN pg_class c ON c.oid = indexrelid
         WHERE indrelid = view ORDER BY relname

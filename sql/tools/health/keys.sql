@@ -94,7 +94,7 @@ CREATE OR REPLACE FUNCTION tool.key_findings() RETURNS TABLE (check_name text, s
     UNION ALL
     SELECT 'old_sequence', 'warning',
         format('%s.%I is a snowflake key, but its old sequence %s still answers', tbl, col, sequence::regclass),
-        format('Old code gets wrong keys from it. To retire it, run: SELECT %s.snowflake_adopt(%L, %L);', '@extschema@', tbl, col)
+        format('Old code gets wrong keys from it. To drop it, run: SELECT %s.snowflake_adopt(%L, %L);', '@extschema@', tbl, col)
     FROM tool.old_sequences(
         ARRAY(SELECT (tbl::oid, number)::record.column FROM tool.key_columns() WHERE tool.can_see(tbl)), '{}');
 $$;

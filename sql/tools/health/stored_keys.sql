@@ -3,13 +3,8 @@
 -- The columns that a trigger fills with IDs.
 CREATE OR REPLACE FUNCTION tool.triggered_columns() RETURNS TABLE (tbl regclass, number smallint, col name, layout api.snowflake_layout)
     LANGUAGE sql STABLE @reader@ AS $$
-    SELECT tgrelid::regclass, attnum, attname, layout
-    FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid JOIN pg_class c ON c.oid = tgrelid, string_to_table(prosrc, ';') AS statement,
-        regexp_match(statement, '\m(?:new\.(\w+|"[^"]+")\s*:?=|into\s+(?:strict\s+)?new\.(\w+|"[^"]+"))', 'i') AS target,
-        pg_attribute, tool.written_layouts(statement) AS layout
-    -- Those three bits are ROW, BEFORE and INSERT.
-    WHERE tgtype & 7 = 7 AND tgparentid = 0 AND NOT pg_is_other_temp_schema(relnamespace) AND target IS NOT NULL
-        AND attrelid = tgrelid AND quote_ident(attname) IN (target[1], target[2], lower(coalesce(target[1], target[2])));
+    SELECT oid::regclass, number, col, layout FROM pg_class, tool.trigger_assignments(oid), tool.written_layouts(statement) AS layout
+    WHERE oid IN (SELECT tgrelid FROM pg_trigger WHERE NOT tgisinternal) AND NOT pg_is_other_temp_schema(relnamespace);
 $$;
 
 -- The recent keys of the snowflake columns, and the columns that could not be read. Catching up waits

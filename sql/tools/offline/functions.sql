@@ -83,6 +83,8 @@ CREATE OR REPLACE FUNCTION tool.function_warnings(
                 OR prosrc ~* '\m(int|integer|int4|smallint|int2)\M' AS has_narrow_type
         FROM pg_proc p
         WHERE p.oid >= 16384 AND NOT starts_with(proname, '_snowflake_sync_') AND p.oid NOT IN (SELECT tool.routines())
+            -- pg_tle keeps each package's script as a function.
+            AND pronamespace IS DISTINCT FROM to_regnamespace('pgtle')
             AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
     ), word AS MATERIALIZED (
         SELECT oid, word, is_call FROM routine, tool.words(source)

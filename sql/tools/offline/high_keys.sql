@@ -29,9 +29,10 @@ CREATE OR REPLACE FUNCTION tool.high_key_cure(id bigint, layout api.snowflake_la
     SELECT CASE
         WHEN id < api.snowflake_min_id(now() + core.max_clock_jump(), layout)
         THEN format('As %s, first run: SELECT %s(%s, %L);', core.admin(), 'api.snowflake_advance', id, layout)
-        ELSE concat('Pass the layout that made the existing keys, or another whose IDs are higher', (
-            SELECT ', such as ' || string_agg(quote_literal(preset.name), ' or ') FROM api.snowflake_layouts preset
-            WHERE shards > 1 AND id < tool.reachable_id(preset.layout)), '.')
+        ELSE concat('If a layout made the existing keys, pass that one', (
+            SELECT '; these have higher IDs: ' || string_agg(quote_literal(preset.name), ' or ') FROM api.snowflake_layouts preset
+            WHERE shards > 1 AND id < tool.reachable_id(preset.layout)),
+            '. Keys that have a node or anything else above their time fit no layout: add a new key column for those.')
     END;
 $$;
 

@@ -56,7 +56,7 @@ BEGIN
 END
 $$;
 
--- What stands in the way of retiring sequences.
+-- What stands in the way of dropping sequences.
 CREATE OR REPLACE FUNCTION tool.sequence_obstacles(
     adopted record.column[], replaced record.column[]
 ) RETURNS SETOF text LANGUAGE sql STABLE STRICT @reader@ AS $$
@@ -73,12 +73,20 @@ CREATE OR REPLACE FUNCTION tool.sequence_obstacles(
     FROM old JOIN pg_depend ON (classid, objid, deptype) = ('pg_class'::regclass, sequence, 'e') WHERE NOT is_shared;
 $$;
 
+-- The triggers that plainly give one of these keys the next value of a sequence, and so would undo its adoption.
+CREATE OR REPLACE FUNCTION tool.counting_triggers(replaced record.column[]) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT @reader@ AS $$
+    SELECT DISTINCT format('trigger %I on %s sets %I from a sequence', tgname, tgrelid::regclass, col)
+    FROM unnest(replaced), tool.trigger_assignments(relation) AS it
+    WHERE it.number = unnest.number AND tgenabled IN ('O', 'A') AND statement ~* '\mnextval"?\s*\(';
+$$;
+
 -- Raises an error that names all that stands in the way.
 CREATE OR REPLACE FUNCTION tool.refuse_obstacles(scope record.scope, is_online boolean) RETURNS void
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
 DECLARE
-    remade CONSTANT oid[] := scope.views
+    dropped CONSTANT oid[] := scope.views
         || ARRAY(SELECT sequence FROM tool.old_sequences(scope.adopted, scope.replaced) WHERE NOT is_shared);
     problems text;
 BEGIN
@@ -89,6 +97,9 @@ BEGIN
         UNION SELECT tool.sequence_obstacles(scope.adopted, scope.replaced) ORDER BY 1));
     PERFORM tool.require(problems IS NULL, '0A000', rtrim(problems, '.'),
         'Nothing was changed. Remove or widen these by hand, run this again, and then put them back.');
+    problems := tool.listing('cannot ' || scope.subject, ARRAY(SELECT tool.counting_triggers(scope.replaced) ORDER BY 1));
+    PERFORM tool.require(problems IS NULL, '0A000', rtrim(problems, '.'),
+        'Nothing was changed. Give the column that sequence as its default, take the assignment out of the trigger, and run this again.');
     PERFORM tool.refuse_implied_operators(scope.subject, tool.remade_objects(scope));
 
     problems := tool.listing('cannot ' || scope.subject, ARRAY(
@@ -96,10 +107,10 @@ BEGIN
         WHERE NOT pg_has_role(relowner, 'USAGE') AND oid IN (
             SELECT relation FROM unnest(scope.narrow || scope.replaced)
             UNION SELECT relation FROM tool.attachments(scope.narrow, scope.views)
-            UNION SELECT unnest(remade))
+            UNION SELECT unnest(dropped))
         UNION
         SELECT format('must be allowed to create %s again in its schema', oid::regclass) FROM pg_class
-        WHERE oid = ANY (remade) AND NOT has_schema_privilege(relnamespace, 'CREATE')
+        WHERE oid = ANY (dropped) AND NOT has_schema_privilege(relnamespace, 'CREATE')
         ORDER BY 1));
     PERFORM tool.require(problems IS NULL, '42501', rtrim(problems, '.'),
         'Nothing was changed. Run this as a role that belongs to the owners of all objects involved.');

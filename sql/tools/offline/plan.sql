@@ -43,6 +43,8 @@ BEGIN
     PERFORM tool.require(reads_plans_right, '55000',
         'the settings of this session would alter the definitions in this plan',
         'First run: SET standard_conforming_strings = on; SET array_nulls = on; SET xmloption = content;');
+    -- For the steps that follow.
+    PERFORM set_config('default_tablespace', '', true);
     PERFORM tool.require_same_plan(tool.prepare_cluster(request, fingerprint) IS NOT NULL);
     PERFORM tool.require_same_plan(tool.with_locks('ACCESS EXCLUSIVE', '400 ms', '(latest.scope_of($1)).relations',
         'tool.ready_steps(latest.scope_of($1), $2) IS NOT NULL', request, fingerprint)::boolean);

@@ -12,7 +12,7 @@ BEGIN
 END
 $$;
 
--- That step; NULL if nothing is made again. A plan warns of other roles' grants, so their grantors do not count.
+-- That step; NULL if nothing is made again.
 CREATE OR REPLACE FUNCTION tool.proof_sql(scope record.scope) RETURNS text
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
@@ -21,7 +21,8 @@ DECLARE
         SELECT relation::regclass::text COLLATE "C" FROM unnest(scope.narrow) UNION SELECT unnest(scope.views)::regclass::text ORDER BY 1);
     before CONSTANT jsonb := tool.describe(ARRAY(
         SELECT it FROM unnest(tool.remade_objects(scope)) AS it
-        WHERE catalog <> 'pg_type'::regclass AND NOT EXISTS (SELECT FROM pg_sequence WHERE (catalog, object) = ('pg_class'::regclass, seqrelid))
+        WHERE NOT EXISTS (SELECT FROM pg_type WHERE (catalog, object) = ('pg_type'::regclass, oid) AND typrelid = 0)
+            AND NOT EXISTS (SELECT FROM pg_sequence WHERE (catalog, object) = ('pg_class'::regclass, seqrelid))
         UNION SELECT ('pg_class'::regclass, unnest)::record.object FROM unnest(scope.views)
         UNION SELECT ('pg_trigger'::regclass, trigger)::record.object FROM tool.renewable_triggers(scope)), false);
 BEGIN

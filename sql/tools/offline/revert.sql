@@ -39,14 +39,17 @@ BEGIN
 END
 $$;
 
--- A key above every snowflake that a column has had, or NULL if it shows no sign of any: it holds none, and has had no more
--- rows than its sequence gave. The statistics may forget, but such a counter never reaches a snowflake either.
-CREATE OR REPLACE FUNCTION tool.last_possible_key(key record.column, highest bigint, counted bigint) RETURNS bigint
+-- A key above all that a column has had, or NULL if it can count on from "counted": it holds no snowflake, and the statistics
+-- account for its rows. With its old sequence to go by, they may forget, as such a counter never reaches a snowflake.
+CREATE OR REPLACE FUNCTION tool.last_possible_key(key record.column, counted bigint, has_sequence boolean) RETURNS bigint
     LANGUAGE sql STABLE @reader@ AS $$
     SELECT max(api.snowflake_max_id(fence_time, layout))
-    FROM tool.family(key) AS member, tool.default_layouts(member.relation, member.number) AS layout, api.snowflake_status
-    WHERE highest >= core.first_timed_id(layout) OR core.first_timed_id(layout) < 1::bigint << 32
-        OR counted < (SELECT sum(pg_stat_get_tuples_inserted(relation) + pg_stat_get_xact_tuples_inserted(relation)) FROM tool.family(key));
+    FROM tool.family(key) AS member, tool.default_layouts(member.relation, member.number) AS layout, api.snowflake_status, (
+        SELECT sum(pg_stat_get_tuples_inserted(relation) + pg_stat_get_xact_tuples_inserted(relation)),
+            sum(pg_stat_get_tuples_deleted(relation) + pg_stat_get_xact_tuples_deleted(relation)) FROM tool.family(key)
+    ) AS seen (inserted, deleted)
+    WHERE counted >= core.first_timed_id(layout) OR core.first_timed_id(layout) < 1::bigint << 32 OR counted < inserted
+        OR NOT has_sequence AND (inserted = 0 OR deleted > 0);
 $$;
 
 -- The statements of a revert, which hold only while its locks do.
@@ -76,7 +79,7 @@ BEGIN
             WHERE c.oid = tbl AND defaclobjtype = 'S' AND grantee <> relowner;
     END IF;
     RETURN NEXT format('ALTER SEQUENCE %s AS bigint INCREMENT 1 NO MINVALUE NO MAXVALUE NO CYCLE START 1 RESTART %s OWNED BY %s.%I',
-        counter, greatest(counted, tool.last_possible_key(key, highest, counted)) + 1, tbl, key_name);
+        counter, greatest(counted, tool.last_possible_key(key, counted, owned IS NOT NULL)) + 1, tbl, key_name);
     RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L)', tbl, key_name, counter);
     RETURN QUERY SELECT format('GRANT USAGE ON SEQUENCE %s TO %s', counter, tool.role_sql(role))
         FROM tool.inserters(key) AS role WHERE role <> (SELECT relowner FROM pg_class WHERE oid = tbl);

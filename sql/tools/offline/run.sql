@@ -79,7 +79,8 @@ BEGIN
     END LOOP;
 EXCEPTION WHEN syntax_error_or_access_rule_violation OR dependent_objects_still_exist OR feature_not_supported THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
-    RAISE USING ERRCODE = SQLSTATE, MESSAGE = format('cannot %s: "%s" fails: %s', subject, split_part(statement, E'\n', 1), SQLERRM),
+    RAISE USING ERRCODE = SQLSTATE, MESSAGE = format('cannot %s: %s%s', subject,
+            CASE WHEN NOT starts_with(statement, 'SELECT @tools@.') THEN format('"%s" fails: ', split_part(statement, E'\n', 1)) END, SQLERRM),
         DETAIL = btrim(detail || ' Nothing was changed.'),
         HINT = 'Correct what it names and try again, or edit and run the output of snowflake_migration_plan().';
 END

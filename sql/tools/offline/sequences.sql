@@ -1,8 +1,7 @@
 -- The sequences that adopted keys leave behind.
 --
--- Old code would go on asking such a sequence, and get another row's key from currval(). So it is
--- retired: dropped, which makes open sessions forget it, and made again with a step so large that
--- nextval() always fails. setval(), which fixture loaders send, still works.
+-- Old code would go on asking such a sequence, and get another row's key from currval(). So it is dropped. Releases before
+-- 0.4.0 retired it instead, with a step so large that nextval() fails; those are left alone until one answers again.
 
 -- The columns whose defaults use each of these sequences.
 CREATE OR REPLACE FUNCTION tool.sequence_uses(sequences oid[])
@@ -88,43 +87,5 @@ BEGIN
         WHERE (classid, refobjsubid) = ('pg_class'::regclass, number)
             AND (SELECT seqtypid FROM pg_sequence WHERE seqrelid = objid) <> 'bigint'::regtype
         ORDER BY objid::regclass::text COLLATE "C";
-END
-$$;
-
--- The statements that retire a sequence.
-CREATE OR REPLACE FUNCTION tool.retirement_sql(sequence regclass, tbl regclass, col name)
-    RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
-#variable_conflict use_column
-DECLARE
-    named CONSTANT text := tool.name(sequence);
-    old CONSTANT pg_class := (SELECT c FROM pg_class c WHERE oid = sequence);
-BEGIN
-    RETURN NEXT CASE WHEN EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, sequence, 'i'))
-        THEN tool.for_this_node(format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', tbl, col), tool.find_column(tbl, col))
-        ELSE format('DROP SEQUENCE %s', named) END;
-    -- Citus would start a new one afresh on each worker, where it would answer with a key that exists.
-    IF tool.is_citus_table(tbl) THEN
-        RETURN;
-    END IF;
-    RETURN NEXT format('CREATE SEQUENCE %s AS bigint INCREMENT 9223372036854775807', named);
-    RETURN NEXT format('ALTER SEQUENCE %s OWNER TO %s', named, old.relowner::regrole);
-    -- It keeps its place, so that a revert does not reissue the keys of deleted rows.
-    RETURN NEXT format('SELECT setval(%L, %s)', named, greatest((tool.sequence_state(sequence)).last_value, 1));
-    -- setval() has given this session a currval().
-    RETURN NEXT 'DISCARD SEQUENCES';
-    -- PostgreSQL allows this only within a schema, and for the same owner.
-    RETURN QUERY SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', named, tbl, col)
-        FROM pg_class WHERE (oid, relnamespace, relowner) = (tbl, old.relnamespace, old.relowner);
-    RETURN QUERY SELECT tool.relation_rights_sql(sequence);
-    RETURN QUERY SELECT tool.label_sql('pg_class'::regclass, sequence);
-END
-$$;
-
--- A step of a plan, which makes nextval() and currval() of a key's old sequence fail.
-CREATE OR REPLACE FUNCTION tool.retire(sequence regclass, tbl regclass, col name)
-    RETURNS void LANGUAGE plpgsql VOLATILE STRICT @pinned@ AS $$
-BEGIN
-    PERFORM tool.require_owner(sequence), tool.require_visible(tbl);
-    PERFORM tool.execute_all(ARRAY(SELECT latest.retirement_sql(sequence, tbl, col)));
 END
 $$;

@@ -65,7 +65,7 @@ BEGIN
 END
 $$;
 
--- Gives keys their new default and retires their sequences; widens the sequences that stay.
+-- Gives keys their new default and drops their sequences; widens the sequences that stay.
 CREATE OR REPLACE FUNCTION tool.default_steps(scope record.scope) RETURNS TABLE (sql text, warning text)
     LANGUAGE sql STABLE STRICT @reader@ AS $$
     WITH step (place, statement, note) AS (
@@ -75,8 +75,8 @@ CREATE OR REPLACE FUNCTION tool.default_steps(scope record.scope) RETURNS TABLE 
         UNION ALL
         -- An identity must go before there can be a default, and a default before its sequence can.
         SELECT CASE WHEN is_identity THEN 1 ELSE 4 END,
-            CASE WHEN NOT is_shared
-                THEN format('SELECT %s(%L::regclass, %L::regclass, %L::name)', 'tool.retire', sequence::regclass, tbl, col)
+            CASE WHEN is_identity THEN tool.for_this_node(format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', tbl, col), tool.find_column(tbl, col))
+                WHEN NOT is_shared THEN format('DROP SEQUENCE %s', sequence::regclass)
                 -- Or dropping this table would take the sequence from the others.
                 ELSE format('ALTER SEQUENCE %s OWNED BY NONE', sequence::regclass)
             END, NULL

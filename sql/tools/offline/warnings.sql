@@ -18,7 +18,9 @@ BEGIN
             || tool.listing('These cast to a narrow integer beside the key, and will fail if a new key gets there',
                 ARRAY(SELECT tool.narrowing_casts(scope)))
             || tool.listing('These narrow columns have no foreign key and stay as they are; '
-                'call snowflake_widen() for any that hold this key', ARRAY(SELECT tool.loose_columns(scope.keys, scope.linked)));
+                'call snowflake_widen() for any that hold this key', ARRAY(SELECT tool.loose_columns(scope.keys, scope.linked, true)))
+            || tool.listing('These columns seem to hold this key, and would round or refuse one of 19 digits; change their type',
+                ARRAY(SELECT tool.loose_columns(scope.keys, scope.linked, false) WHERE scope.new_keys <> '{}'));
     END IF;
     warnings := warnings
         || tool.listing('currval() will give the keys of other tables. These columns go on using the old sequence', ARRAY(
@@ -26,7 +28,7 @@ BEGIN
             FROM tool.sequence_uses(shared) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
             WHERE (attrelid, attnum) NOT IN (SELECT * FROM unnest(scope.replaced)) ORDER BY 1))
         || ARRAY(SELECT tool.value_warnings(scope.new_keys))
-        || CASE WHEN retired <> '{}' THEN 'The old sequence is retired: nextval() and currval() of it will fail.' END
+        || CASE WHEN retired <> '{}' THEN 'The old sequence is dropped: nextval() and currval() of it will fail, and pg_get_serial_sequence() gives NULL.' END
         || CASE WHEN retired || shared <> '{}' THEN 'A bare lastval(), as in PDO''s lastInsertId(), may silently give the '
             'value of another table''s sequence. Use INSERT ... RETURNING.' END
         || tool.unshared_warning(scope.new_keys) || tool.recompile_warning(scope) || tool.widening_warnings(scope.narrow);
@@ -59,8 +61,8 @@ $$;
 CREATE OR REPLACE FUNCTION tool.snake_case(name text) RETURNS text LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN lower(regexp_replace(name, '([[:lower:][:digit:]])([[:upper:]])', '\1_\2', 'g'));
 
--- The narrow columns that may hold these keys with no foreign key, likeliest first.
-CREATE OR REPLACE FUNCTION tool.loose_columns(keys record.column[], linked record.column[]) RETURNS SETOF text
+-- The narrow columns that may hold these keys with no foreign key, likeliest first: the integers, or else those of other types.
+CREATE OR REPLACE FUNCTION tool.loose_columns(keys record.column[], linked record.column[], integers boolean) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT @reader@ AS $$
     WITH spelling (name) AS (
         SELECT attname FROM unnest(linked) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
@@ -73,10 +75,13 @@ CREATE OR REPLACE FUNCTION tool.loose_columns(keys record.column[], linked recor
     ), narrow AS MATERIALIZED (
         SELECT attrelid, attnum, attname, lower(attname) AS name, string_to_array(tool.snake_case(attname::text), '_') AS words, type
         FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_type t ON t.oid = atttypid,
-            LATERAL (SELECT CASE typtype WHEN 'd' THEN tool.base_type(atttypid) ELSE atttypid END::regtype::text) AS base (type)
+            LATERAL (SELECT CASE typtype WHEN 'd' THEN format_type(tool.base_type(atttypid), typtypmod)
+                ELSE format_type(atttypid, atttypmod) END) AS base (type),
+            regexp_match(type, '^(?:numeric|character|character varying)\((\d+),?(-?\d+)?\)') AS size
         WHERE relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND NOT pg_is_other_temp_schema(relnamespace)
             AND attnum > 0 AND NOT attisdropped AND attinhcount = 0 AND attidentity = ''
-            AND rtrim(type, '[]') IN ('smallint', 'integer')
+            AND CASE WHEN integers THEN rtrim(type, '[]') IN ('smallint', 'integer')
+                ELSE rtrim(type, '[]') IN ('real', 'double precision') OR size[1]::integer - coalesce(size[2]::integer, 0) < 19 END
     )
     SELECT format('%s.%I', attrelid::regclass, attname) FROM narrow, LATERAL (SELECT CASE
         WHEN name IN (SELECT name FROM likely_name) THEN 1
@@ -87,13 +92,12 @@ CREATE OR REPLACE FUNCTION tool.loose_columns(keys record.column[], linked recor
         WHEN name ~ '^(object|row|record|entity)_?(id|pk)$' THEN 2
         WHEN name ~ '.id$' AND EXISTS (SELECT FROM pg_attribute sibling WHERE sibling.attrelid = narrow.attrelid
             AND lower(sibling.attname) IN (left(name, -2) || 'type', left(name, -2) || 'type_id')) THEN 2
-        WHEN type LIKE '%[]' THEN 3
+        WHEN type LIKE '%[]' AND integers THEN 3
     END) AS guess (rank)
     WHERE rank IS NOT NULL AND (attrelid, attnum) NOT IN (SELECT relation, number FROM unnest(linked))
         AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = attrelid AND attnum = ANY (conkey))
-        -- A counter of its own. Function 1574 is nextval().
-        AND NOT EXISTS (SELECT FROM pg_attrdef
-            WHERE (adrelid, adnum) = (attrelid, attnum) AND adbin::text LIKE '{FUNCEXPR %:funcid 1574 %')
+        -- A counter of its own.
+        AND tool.default_text((attrelid, attnum)::record.column) ~ '^\(*nextval\(' IS NOT TRUE
         AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, attrelid, 'e'))
         AND tool.can_see(attrelid)
     ORDER BY rank, 1;
@@ -128,6 +132,8 @@ BEGIN
     RETURN QUERY SELECT 'The old rows'' keys hold no time: snowflake_time() is NULL for them, and snowflake_within() passes them by. '
         'Keep created_at, or whichever column says when they were made.'
     WHERE EXISTS (SELECT FROM unnest(new_keys) AS key WHERE tool.layout_of(key) IS NULL);
+    RETURN QUERY SELECT 'New keys jump by millions. A job that walks ranges of keys, or takes max(id) for a count, will miss rows '
+        'or never end: have it go by id > last ORDER BY id LIMIT n.' WHERE new_keys <> '{}';
     RETURN NEXT tool.listing('These checks must let 19-digit keys pass', ARRAY(
         WITH RECURSIVE type (oid) AS (
             SELECT atttypid FROM unnest(linked) JOIN pg_attribute ON (attrelid, attnum) = (relation, number)
@@ -166,10 +172,13 @@ CREATE OR REPLACE FUNCTION tool.widening_warnings(columns record.column[]) RETUR
     WHERE columns <> '{}';
 $$;
 
--- The size of a rewrite, with all partitions and children.
+-- The size of a rewrite, with all partitions and children. PostgreSQL 18 lets nobody rename an inherited constraint.
 CREATE OR REPLACE FUNCTION tool.rewrite_warning(rewritten record.column) RETURNS text
     LANGUAGE sql STABLE STRICT @reader@ AS $$
-    SELECT format('This rewrites %s: %s with its indexes.', rewritten.relation::regclass,
-        pg_size_pretty(sum(pg_total_relation_size(relation))))
-    FROM tool.family(rewritten);
+    SELECT concat_ws(' ', format('This rewrites %s: %s with its indexes.', rewritten.relation::regclass,
+            pg_size_pretty(sum(pg_total_relation_size(relation)))),
+        CASE WHEN count(DISTINCT conname) > 1 AND bool_or(relispartition) THEN 'PostgreSQL gives the NOT NULL constraints of '
+            'its partitions'' widened columns their parent''s name. The online way keeps theirs.' END)
+    FROM tool.family(rewritten) JOIN pg_class c ON c.oid = relation
+    LEFT JOIN pg_constraint ON (conrelid, contype, conkey[1]) = (relation, 'n', number);
 $$;

@@ -48,14 +48,17 @@ END
 $$;
 
 -- The step "clean up".
-CREATE OR REPLACE PROCEDURE tool.clean_up(tbl regclass, col name) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE tool.clean_up(
+    tbl regclass, col name,
+    force_after interval DEFAULT NULL, max_lag interval DEFAULT NULL
+) LANGUAGE plpgsql AS $$
 DECLARE
     tables pg_catalog.oid[];
 BEGIN
-    CALL tool.commit();
+    CALL tool.commit(force_after, max_lag);
     tables := tool.linked_tables(tbl, col);
     WHILE tool.clean_up_next(tables) LOOP
-        CALL tool.commit();
+        CALL tool.commit(force_after, max_lag);
     END LOOP;
 END
 $$;

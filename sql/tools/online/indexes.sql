@@ -44,14 +44,21 @@ BEGIN
     RETURN (
         SELECT concat_ws('; ',
             format('SET LOCAL default_tablespace = %L', coalesce((SELECT spcname FROM pg_tablespace WHERE oid = reltablespace), '')),
-            tool.keep_spelling(is_widened, CASE WHEN own.oid IS NULL
+            tool.keep_spelling(is_widened, CASE WHEN own.oid IS NULL OR is_built_first
                 THEN format(head, name, only_sql, shadow.copy::regclass) || substr(pg_get_indexdef(index), length(old_head) + 1)
                 ELSE format('ALTER TABLE ONLY %s ADD CONSTRAINT %I %s', shadow.copy::regclass, name, pg_get_constraintdef(own.oid))
             END),
+            (SELECT format('ALTER TABLE ONLY %s ADD CONSTRAINT %I %s USING INDEX %2$I %4$s', shadow.copy::regclass, name,
+                CASE own.contype WHEN 'p' THEN 'PRIMARY KEY' ELSE 'UNIQUE' END,
+                CASE WHEN own.condeferred THEN 'INITIALLY DEFERRED' WHEN own.condeferrable THEN 'DEFERRABLE' END) WHERE is_built_first),
             -- The definition of a key leaves out its options.
             (SELECT format('ALTER INDEX %s.%I SET (%s)', shadow.schema::regnamespace, name, tool.options_sql(reloptions))
-             WHERE own.contype IN ('p', 'u') AND reloptions IS NOT NULL AND relkind = 'i'))
+             WHERE own.contype IN ('p', 'u') AND reloptions IS NOT NULL AND relkind = 'i' AND NOT is_built_first),
+            (SELECT string_agg(format('ALTER INDEX %s.%I ALTER COLUMN %s SET STATISTICS %s', shadow.schema::regnamespace, name, attnum,
+                attstattarget), '; ') FROM pg_attribute WHERE attrelid = index AND attstattarget >= 0 AND relkind = 'i'))
         FROM pg_index JOIN pg_class c ON c.oid = indexrelid LEFT JOIN tool.constraint_of(index) own ON true,
+            -- Adding a key would lock the shadow against pg_dump for the whole build.
+            LATERAL (SELECT own.contype IN ('p', 'u') AND relkind = 'i' AND NOT indisexclusion) AS key (is_built_first),
             concat('CREATE ', CASE WHEN indisunique THEN 'UNIQUE ' END, 'INDEX %I ON %s%s') AS head,
             concat(CASE relkind WHEN 'I' THEN 'ONLY ' END) AS only_sql,
             format(head, relname, only_sql, indrelid::regclass) AS old_head,
@@ -154,16 +161,19 @@ END
 $$;
 
 -- The step "index".
-CREATE OR REPLACE PROCEDURE tool.index_table(tbl regclass, col name, part regclass) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE tool.index_table(
+    tbl regclass, col name, part regclass,
+    force_after interval DEFAULT NULL, max_lag interval DEFAULT NULL
+) LANGUAGE plpgsql AS $$
 DECLARE
     has_caught_up boolean := false;
 BEGIN
-    CALL tool.commit();
+    CALL tool.commit(force_after, max_lag);
     IF tool.is_due(tbl, col, part, 'index') THEN
-        CALL tool.commit();
+        CALL tool.commit(force_after, max_lag);
         PERFORM tool.stop_mirrors(part, true);
         WHILE has_caught_up IS NOT NULL LOOP
-            CALL tool.commit();
+            CALL tool.commit(force_after, max_lag);
             has_caught_up := tool.index_next(part, has_caught_up);
         END LOOP;
     END IF;

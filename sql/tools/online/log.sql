@@ -3,6 +3,7 @@
 -- A row of the log is the key of a row that was written, with its writer's transaction ID. A TRUNCATE
 -- logs the table's new file instead. That row stays, and loses its writer once the shadow has followed.
 -- While a TRUNCATE runs, a row with the file 0 holds the mirror back, as the user's triggers may write and fire it.
+-- During the copy, a row with the file 1 says how far that is.
 
 -- The columns by which a table's rows are logged: a unique key that PostgreSQL's own = compares. Failing
 -- that it is ctid, which the shadow then keeps in one more column. All partitions go by their root.
@@ -47,7 +48,7 @@ $$;
 -- The statements that create a log.
 CREATE OR REPLACE FUNCTION tool.log_table_sql(shadow record.shadow) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT @reader@ AS $$
-    SELECT format('CREATE %s TABLE %s (%s, file oid, writer xid8 DEFAULT pg_current_xact_id())',
+    SELECT format('CREATE %s TABLE %s (%s, file oid, writer xid8 DEFAULT pg_current_xact_id(), next_page bigint)',
         (SELECT 'UNLOGGED' FROM pg_class WHERE oid = shadow.tbl AND relpersistence = 'u'),
         tool.helper_name(shadow, 'log'), string_agg(in_log || ' ' || type, ', '))
     FROM tool.key_parts(shadow)

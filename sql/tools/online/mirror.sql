@@ -81,17 +81,11 @@ BEGIN
 END
 $$;
 
--- Whether writers may be made to wait while we take the keys from a log.
-CREATE OR REPLACE FUNCTION tool.has_short_backlog(shadow record.shadow, horizon xid8) RETURNS boolean
-    LANGUAGE sql VOLATILE STRICT @path@ AS $$
-    SELECT tool.backlog(shadow.log, horizon) <= 2000;
-$$;
-
 -- Takes the last keys from a log and starts its mirror, while writers wait.
-CREATE OR REPLACE FUNCTION tool.turn_mirror_on(shadow record.shadow, horizon xid8) RETURNS void
+CREATE OR REPLACE FUNCTION tool.turn_mirror_on(shadow record.shadow, horizon xid8, most bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT @path@ AS $$
 BEGIN
-    IF NOT tool.has_short_backlog(shadow, horizon) THEN
+    IF tool.backlog(shadow.log, horizon) > most THEN
         RAISE lock_not_available;
     END IF;
     PERFORM tool.catch_up_with_log(shadow, horizon);
@@ -101,12 +95,13 @@ BEGIN
 END
 $$;
 
--- Starts a mirror; false if writers leave too many keys for that. It catches up between its attempts, or the backlog would grow for ever.
-CREATE OR REPLACE FUNCTION tool.start_mirror(shadow record.shadow, horizon xid8) RETURNS boolean
+-- Starts a mirror; false if writers leave more keys than it may take while they wait.
+-- It catches up between its attempts, or the backlog would grow for ever.
+CREATE OR REPLACE FUNCTION tool.start_mirror(shadow record.shadow, horizon xid8, most bigint) RETURNS boolean
     LANGUAGE sql VOLATILE STRICT SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off @path@ AS $$
-    SELECT tool.with_locks('ACCESS EXCLUSIVE', '100 ms', 'ARRAY[($1).log]', 'tool.turn_mirror_on($1, $2)', shadow, horizon,
-        goes_on => 'tool.has_short_backlog($1, tool.catch_up_with_log($1, $2))')
-    WHERE tool.has_short_backlog(shadow, horizon);
+    SELECT tool.with_locks('ACCESS EXCLUSIVE', '100 ms', 'ARRAY[($1).log]', format('tool.turn_mirror_on($1, $2, %s)', most), shadow, horizon,
+        goes_on => format('tool.backlog(($1).log, tool.catch_up_with_log($1, $2)) <= %s', most))
+    WHERE tool.backlog(shadow.log, horizon) <= most;
     SELECT tool.mirror_xid(shadow.log) IS NOT NULL;
 $$;
 
@@ -114,9 +109,10 @@ $$;
 CREATE OR REPLACE FUNCTION tool.catch_up_round(part regclass, backlogs bigint[]) RETURNS bigint[]
     LANGUAGE plpgsql VOLATILE STRICT @pinned@ AS $$
 DECLARE
-    patience CONSTANT integer := 5;
+    patience CONSTANT integer := 8;
     shadow CONSTANT record.shadow := tool.take_shadow(part, 'validate', true);
     backlog bigint;
+    most bigint;
     horizon xid8;
 BEGIN
     IF shadow.file IS NULL OR tool.mirror_xid(shadow.log) IS NOT NULL THEN
@@ -135,8 +131,10 @@ BEGIN
     RAISE NOTICE 'catching up with % changes to %', backlog, part;
     EXECUTE format('ANALYZE %s', shadow.log::regclass);
     horizon := tool.catch_up_with_log(shadow, '0');
+    -- A loader's transactions leave at least their own size, so each round takes more under the lock: at last half a second's work.
+    most := least(2000 * 2 ^ least(cardinality(backlogs) - 1, 5), 50000);
     -- After a long round, commit first: writers would wait for its WAL too.
-    RETURN CASE WHEN backlog > 20000 OR NOT tool.start_mirror(shadow, horizon) THEN backlogs END;
+    RETURN CASE WHEN backlog > greatest(20000, 2 * most) OR NOT tool.start_mirror(shadow, horizon, most) THEN backlogs END;
 END
 $$;
 
@@ -160,19 +158,22 @@ END
 $$;
 
 -- The step "validate".
-CREATE OR REPLACE PROCEDURE tool.validate_table(tbl regclass, col name, part regclass) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE tool.validate_table(
+    tbl regclass, col name, part regclass,
+    force_after interval DEFAULT NULL, max_lag interval DEFAULT NULL
+) LANGUAGE plpgsql AS $$
 DECLARE
     backlogs bigint[] := '{}';
 BEGIN
-    CALL tool.commit();
+    CALL tool.commit(force_after, max_lag);
     IF tool.is_due(tbl, col, part, 'validate') THEN
-        CALL tool.commit();
+        CALL tool.commit(force_after, max_lag);
         PERFORM tool.stop_mirrors(part, false);
         WHILE backlogs IS NOT NULL LOOP
-            CALL tool.commit();
+            CALL tool.commit(force_after, max_lag);
             backlogs := tool.catch_up_round(part, backlogs);
         END LOOP;
-        CALL tool.commit();
+        CALL tool.commit(force_after, max_lag);
         PERFORM tool.count_rows(part);
     END IF;
 END

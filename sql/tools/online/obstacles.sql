@@ -1,4 +1,4 @@
--- What the online way refuses, besides what both ways do. stored_values.sql and the rehearsal in start.sql find the rest.
+-- What the online way refuses, besides what both ways do. stored_values.sql and rehearsal.sql find the rest.
 
 -- What stands in the way of copying these tables.
 CREATE OR REPLACE FUNCTION tool.table_obstacles(tables oid[]) RETURNS SETOF text
@@ -137,11 +137,12 @@ CREATE OR REPLACE FUNCTION tool.online_scope(request record.request) RETURNS rec
 #variable_conflict use_column
 DECLARE
     scope CONSTANT record.scope := tool.scope_of(request);
+    objects CONSTANT record.object[] := tool.closure('pg_class', ARRAY(SELECT relation FROM unnest(scope.narrow)));
 BEGIN
+    PERFORM tool.require_room_for_locks(scope, objects);
     PERFORM tool.refuse_leftovers(ARRAY(SELECT relation FROM unnest(scope.linked)));
     PERFORM tool.refuse_other_migrations(scope), tool.refuse_foreign_logs(ARRAY(SELECT relation FROM unnest(scope.linked)));
-    PERFORM tool.refuse_obstacles(scope, true);
-    PERFORM tool.refuse_online_obstacles(scope, tool.closure('pg_class', ARRAY(SELECT relation FROM unnest(scope.narrow))));
+    PERFORM tool.refuse_obstacles(scope, true), tool.refuse_online_obstacles(scope, objects);
     RETURN scope;
 END
 $$;

@@ -10,13 +10,7 @@ DECLARE
     filled CONSTANT oid[] := ARRAY(
         SELECT oid FROM pg_class WHERE oid = ANY (tool.among(swap.objects, 'pg_class')) AND relkind = 'm' AND relispopulated);
 BEGIN
-    -- A wider key adds up to 8 bytes to a row and to each entry of an index. A table with no key needs 32 more.
-    RETURN QUERY
-        SELECT format(
-            'This needs about %s of extra disk until the cut-over, and as much WAL. The log adds 100 bytes for each row that changes.',
-            pg_size_pretty(sum(pg_total_relation_size(oid) + greatest(reltuples, 0)::bigint
-                * (8 + 8 * (SELECT count(*) FROM pg_index WHERE indrelid = c.oid) + 32 * (tool.row_key(oid) = '{ctid}')::integer))))
-        FROM pg_class c WHERE oid = ANY (tables || filled) HAVING tables <> '{}';
+    RETURN QUERY SELECT tool.cost_warnings(tables || filled) WHERE tables <> '{}';
     RETURN NEXT tool.listing('These will show the present data, not that of their last refresh', filled::regclass[]::text[]);
     RETURN NEXT tool.listing('These are refreshed while the cut-over holds its locks', ARRAY(
         SELECT view::regclass::text FROM unnest(filled) AS view WHERE view <> ALL (tool.twinned_views(tables, swap.objects))));
@@ -64,7 +58,8 @@ $$;
 
 -- The steps that are left. It refuses what cannot be done, and before the start it warns the client.
 CREATE OR REPLACE FUNCTION tool.online_phases(
-    tbl regclass, col name, layout api.snowflake_layout, adopts boolean, pause interval, subscribers_ready boolean
+    tbl regclass, col name, layout api.snowflake_layout, adopts boolean, pause interval, subscribers_ready boolean,
+    force_after interval, max_lag interval
 ) RETURNS TABLE (phase text, part regclass, table_name text, warning text) LANGUAGE plpgsql VOLATILE @pinned@ AS $$
 DECLARE
     request CONSTANT record.request := tool.request_for(tbl, col, layout, adopts);
@@ -75,6 +70,7 @@ BEGIN
         'adopt and subscribers_ready must not be null, and pause must be zero or more',
         'Leave them out, or give true or false, and an interval.');
     scope := tool.online_scope(request);
+    PERFORM tool.require_limits(scope, force_after, max_lag);
     PERFORM tool.require_ready_subscribers(scope, subscribers_ready), tool.refuse_stored_oids(scope), tool.rehearse(request, false);
     SELECT string_agg(line, E'\n') INTO warnings FROM tool.online_warnings(request) AS line WHERE scope.relations <> '{}';
     RETURN QUERY SELECT p.phase, p.part, tool.name(tbl), CASE ordinality WHEN 1 THEN warnings END
@@ -89,15 +85,16 @@ $$;
 -- The steps that are left, as statements.
 CREATE OR REPLACE FUNCTION tool.online_plan(
     tbl regclass, col name, layout api.snowflake_layout, adopt boolean, pause interval,
-    subscribers_ready boolean
+    subscribers_ready boolean, force_after interval, max_lag interval
 ) RETURNS TABLE (step integer, phase text, sql text, lock text, warning text) LANGUAGE sql VOLATILE @path@ AS $$
-    SELECT ordinality::integer, phase, format('CALL %s(%L::regclass, %L::name%s);', procedure, tbl, col, arguments), lock, warning
-    FROM tool.online_phases(tbl, col, layout, adopt, pause, subscribers_ready) WITH ORDINALITY,
+    SELECT ordinality::integer, phase, format('CALL %s(%L::regclass, %L::name%s);', procedure, tbl, col, arguments || limits), lock, warning
+    FROM tool.online_phases(tbl, col, layout, adopt, pause, subscribers_ready, force_after, max_lag) WITH ORDINALITY,
         format(', %s, %s', tool.layout_sql(layout), adopt::text) AS request, format(', %L::regclass', part) AS one_table,
+        concat(', force_after => ' || quote_literal(force_after), ', max_lag => ' || quote_literal(max_lag)) AS limits,
         LATERAL (VALUES
             ('add shadows', 'tool.start_online', request || ', ' || subscribers_ready, 'ACCESS EXCLUSIVE, briefly'),
             ('copy', 'tool.copy_table', format('%s, pause => %L::interval', one_table, pause), 'ACCESS SHARE'),
-            ('index', 'tool.index_table', one_table, 'ACCESS SHARE'),
+            ('index', 'tool.index_table', one_table, 'ACCESS SHARE; on the shadow SHARE, or for an exclusion constraint ACCESS EXCLUSIVE'),
             ('validate', 'tool.validate_table', one_table, 'ACCESS SHARE; writers wait briefly'),
             ('cut over', 'tool.cut_over_key', request, 'ACCESS EXCLUSIVE, briefly'),
             ('clean up', 'tool.clean_up', '', 'SHARE UPDATE EXCLUSIVE; with partitions ACCESS EXCLUSIVE, briefly')
@@ -108,26 +105,26 @@ $$;
 -- Runs them.
 CREATE OR REPLACE PROCEDURE tool.migrate_online(
     tbl regclass, col name, layout api.snowflake_layout, adopt boolean, pause interval,
-    subscribers_ready boolean
+    subscribers_ready boolean, force_after interval, max_lag interval
 ) LANGUAGE plpgsql AS $$
 DECLARE
     step record;
 BEGIN
     CALL tool.commit();
-    FOR step IN SELECT * FROM tool.online_phases(tbl, col, layout, adopt, pause, subscribers_ready) LOOP
+    FOR step IN SELECT * FROM tool.online_phases(tbl, col, layout, adopt, pause, subscribers_ready, force_after, max_lag) LOOP
         IF step.phase OPERATOR(pg_catalog.=) 'add shadows' THEN
-            CALL tool.start_online(tbl, col, layout, adopt, subscribers_ready);
+            CALL tool.start_online(tbl, col, layout, adopt, subscribers_ready, force_after, max_lag);
         ELSIF step.phase OPERATOR(pg_catalog.=) 'copy' THEN
-            CALL tool.copy_table(tbl, col, step.part, pause);
+            CALL tool.copy_table(tbl, col, step.part, pause, force_after, max_lag);
         ELSIF step.phase OPERATOR(pg_catalog.=) 'index' THEN
-            CALL tool.index_table(tbl, col, step.part);
+            CALL tool.index_table(tbl, col, step.part, force_after, max_lag);
         ELSIF step.phase OPERATOR(pg_catalog.=) 'validate' THEN
-            CALL tool.validate_table(tbl, col, step.part);
+            CALL tool.validate_table(tbl, col, step.part, force_after, max_lag);
         ELSIF step.phase OPERATOR(pg_catalog.=) 'cut over' THEN
-            CALL tool.cut_over_key(tbl, col, layout, adopt);
+            CALL tool.cut_over_key(tbl, col, layout, adopt, force_after, max_lag);
         ELSE
             -- The table has a new OID by now.
-            CALL tool.clean_up(step.table_name::pg_catalog.regclass, col);
+            CALL tool.clean_up(step.table_name::pg_catalog.regclass, col, force_after, max_lag);
         END IF;
     END LOOP;
 END

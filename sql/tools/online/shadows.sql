@@ -97,6 +97,8 @@ BEGIN
             ' WITH (' || tool.options_sql(tool.table_options(c.oid)) || ')', ' TABLESPACE ' || quote_ident(spcname))
         FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam LEFT JOIN pg_tablespace t ON t.oid = reltablespace WHERE c.oid = shadow.tbl;
     RETURN NEXT format('DROP TABLE %s', mould);
+    -- It is analyzed before the cut-over.
+    RETURN QUERY SELECT tool.column_settings_sql(shadow.tbl, named, false);
 END
 $$;
 

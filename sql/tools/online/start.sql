@@ -1,39 +1,5 @@
 -- The first step: prove that the migration can end, and then give each table its shadow.
 
--- Goes through a migration with empty shadows, and takes it all back. Only PostgreSQL can tell whether an
--- index or a view works with bigint, and it should do so before hours of copying. The swap needs its locks.
-CREATE OR REPLACE FUNCTION tool.rehearse(request record.request, with_swap boolean) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT @path@ AS $$
-#variable_conflict use_column
-DECLARE
-    scope CONSTANT record.scope := tool.scope_of(request);
-    copied record;
-    shadow record.shadow;
-    detail text;
-BEGIN
-    IF EXISTS (SELECT FROM tool.copied_tables(scope.narrow) JOIN tool.all_shadows() s ON s.tbl = part) THEN
-        RETURN;
-    END IF;
-    PERFORM tool.lock_together(ARRAY(SELECT part FROM tool.copied_tables(scope.narrow)), 'ACCESS SHARE');
-    FOR copied IN SELECT * FROM tool.copied_tables(scope.narrow) LOOP
-        shadow := tool.make_shadow(copied.part, scope.keys[1], copied.wide);
-        WHILE tool.build_next_indexes(shadow) LOOP END LOOP;
-    END LOOP;
-    IF with_swap AND scope.narrow <> '{}' THEN
-        PERFORM tool.swap_tables(request, NULL);
-    END IF;
-    RAISE SQLSTATE 'SFUND';
-EXCEPTION
-    WHEN SQLSTATE 'SFUND' THEN NULL;
-    WHEN syntax_error_or_access_rule_violation OR dependent_objects_still_exist OR feature_not_supported THEN
-        GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
-        RAISE USING ERRCODE = CASE SQLSTATE WHEN '42501' THEN SQLSTATE ELSE '0A000' END, DETAIL = detail,
-            MESSAGE = format('cannot %s online: %s', scope.subject,
-                replace(replace(SQLERRM, format('cannot %s online: ', scope.subject), ''), format('cannot %s: ', scope.subject), '')),
-            HINT = 'Nothing was changed. Correct what it names, or use the offline way, snowflake_adopt() or snowflake_widen().';
-END
-$$;
-
 -- Checks and rehearses a migration, and discards what is stale. Returns the shadows that are to be made.
 CREATE OR REPLACE FUNCTION tool.missing_shadows(
     tbl regclass, col name, layout api.snowflake_layout, adopts boolean, subscribers_ready boolean
@@ -85,16 +51,17 @@ $$;
 
 -- The step "add shadows".
 CREATE OR REPLACE PROCEDURE tool.start_online(
-    tbl regclass, col name, layout api.snowflake_layout, adopts boolean, subscribers_ready boolean
+    tbl regclass, col name, layout api.snowflake_layout, adopts boolean, subscribers_ready boolean,
+    force_after interval DEFAULT NULL, max_lag interval DEFAULT NULL
 ) LANGUAGE plpgsql AS $$
 DECLARE
     missing record.shadow[];
     wanted record.shadow;
 BEGIN
-    CALL tool.commit();
+    CALL tool.commit(force_after, max_lag);
     missing := tool.missing_shadows(tbl, col, layout, adopts, subscribers_ready);
     FOREACH wanted IN ARRAY missing LOOP
-        CALL tool.commit();
+        CALL tool.commit(force_after, max_lag);
         PERFORM tool.add_shadow(wanted);
     END LOOP;
 END

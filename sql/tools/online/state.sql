@@ -149,14 +149,6 @@ CREATE OR REPLACE FUNCTION tool.require_step(is_done boolean, missing text) RETU
         'Nothing was lost. Call snowflake_online_plan() again and run the steps that it lists, or call snowflake_online_migrate().');
 $$;
 
--- Starts the next transaction of a step.
-CREATE OR REPLACE PROCEDURE tool.commit() LANGUAGE plpgsql AS $$
-BEGIN
-    COMMIT;
-    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-END
-$$;
-
 -- Fails unless each statement reads what is committed by then, as after tool.commit().
 CREATE OR REPLACE FUNCTION tool.require_fresh_snapshots() RETURNS void
     LANGUAGE sql STABLE @reader@ AS $$
@@ -217,10 +209,11 @@ $$;
 CREATE OR REPLACE FUNCTION tool.online_progress() RETURNS TABLE (tbl regclass, phase text, percent_done numeric)
     LANGUAGE sql STABLE @reader@ AS $$
     WITH shadowed AS MATERIALIZED (
-        SELECT s.*, tool.phase(s) AS phase FROM tool.all_shadows() s JOIN pg_class c ON (c.oid, relowner) = (s.tbl, s.owner)
+        SELECT s AS shadow, s.*, tool.phase(s) AS phase FROM tool.all_shadows() s JOIN pg_class c ON (c.oid, relowner) = (s.tbl, s.owner)
         WHERE tool.can_see(c.oid)
     ), progress (rank, relation, phase, share) AS (
-        SELECT 1, tbl, phase, CASE phase WHEN 'add shadows' THEN 0 WHEN 'copy' THEN next_page::numeric / end_page ELSE 1 END FROM shadowed
+        SELECT 1, tbl, phase, CASE phase WHEN 'add shadows' THEN 0 WHEN 'copy' THEN tool.next_page(shadow)::numeric / end_page ELSE 1 END
+        FROM shadowed
         UNION ALL
         -- A restored dump has the triggers, but no shadow that fits.
         SELECT 2, tgrelid, 'add shadows', 0 FROM pg_trigger WHERE tgname = '~snowflake_log'

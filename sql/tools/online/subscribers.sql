@@ -51,7 +51,7 @@ CREATE OR REPLACE FUNCTION tool.stubs_sql(part oid) RETURNS text
             || '{_snowflake_source}'
         FROM pg_class WHERE oid = part
         UNION ALL
-        SELECT '_snowflake_log_' || part, ARRAY(SELECT 'key_' || generate_subscripts(tool.row_key(part), 1)) || '{file, writer}'
+        SELECT '_snowflake_log_' || part, ARRAY(SELECT 'key_' || generate_subscripts(tool.row_key(part), 1)) || '{file, writer, next_page}'
     )
     SELECT format('DO %L', format('BEGIN CREATE SCHEMA IF NOT EXISTS _snowflake_shadow_%s; %s END', part, string_agg(
         format('CREATE TABLE IF NOT EXISTS %1$s (); ALTER TABLE %1$s %2$s;', format('_snowflake_shadow_%s.%I', part, name),

@@ -1,5 +1,5 @@
 -- The statements that put shadows in the place of their tables. They scan and build nothing, apart from
--- the materialized views that views.sql could not fill beforehand. They are read under the locks, so they
+-- the materialized views that views.sql could not fill beforehand. They are read last, so they
 -- carry over whatever was granted, commented or attached while the copy ran.
 
 -- PostgreSQL prints varchar IN (...) in a form that it reads back in another spelling. A cast that does
@@ -42,7 +42,7 @@ BEGIN
     RETURN QUERY SELECT alter_sql || format('RESET (%s)', option_name) FROM pg_options_to_table(tool.table_options(shadow.copy));
     RETURN QUERY SELECT alter_sql || format('SET (%s)', options)
         FROM tool.options_sql(tool.table_options(shadow.tbl)) AS options WHERE options IS NOT NULL;
-    RETURN QUERY SELECT tool.column_settings_sql(shadow.tbl);
+    RETURN QUERY SELECT tool.column_settings_sql(shadow.tbl, tool.name(shadow.tbl), true);
     RETURN QUERY SELECT tool.index_marks_sql(indexrelid) FROM pg_index WHERE indrelid = shadow.tbl;
     RETURN QUERY SELECT tool.index_statistics_sql(indexrelid) FROM pg_index WHERE indrelid = shadow.tbl AND indexprs IS NOT NULL;
     RETURN QUERY SELECT tool.relation_rights_sql(shadow.tbl);
@@ -56,15 +56,12 @@ CREATE OR REPLACE FUNCTION tool.identity_sql(sequence oid, tbl regclass, col nam
 #variable_conflict use_column
 DECLARE
     named CONSTANT text := tool.name(sequence);
-    state CONSTANT record := tool.sequence_state(sequence);
     is_widened CONSTANT boolean := col = ANY ((tool.shadow_of(tbl)).wide);
     -- A bound that was the old type's becomes bigint's, as it does offline.
     old_limit CONSTANT bigint := (
         SELECT CASE seqtypid WHEN 'smallint'::regtype THEN 32767 ELSE 2147483647 END
         FROM pg_sequence WHERE seqrelid = sequence AND is_widened);
 BEGIN
-    PERFORM tool.require(state.last_value IS NOT NULL, '42501', format('cannot read sequence %s', named),
-        'Grant SELECT on it to the owner of its table.');
     RETURN QUERY
         SELECT format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s START %s INCREMENT %s CACHE %s '
                 'MINVALUE %s MAXVALUE %s %s)',
@@ -74,11 +71,20 @@ BEGIN
         FROM pg_sequence, pg_attribute WHERE seqrelid = sequence AND (attrelid, attname) = (tbl, col);
     RETURN QUERY SELECT format('ALTER SEQUENCE %s AS %s', named, seqtypid::regtype)
     FROM pg_sequence WHERE seqrelid = sequence AND NOT is_widened;
-    RETURN NEXT format('SELECT setval(%L, %s, %L)', named, state.last_value, state.is_called);
-    -- setval() has given this session a currval().
-    RETURN NEXT 'DISCARD SEQUENCES';
     RETURN QUERY SELECT tool.relation_rights_sql(sequence);
     RETURN QUERY SELECT tool.label_sql('pg_class'::regclass, sequence);
+END
+$$;
+
+-- The statement that gives the new identity the place of the old. setval() gives this session a currval(), hence the DISCARD.
+CREATE OR REPLACE FUNCTION tool.counter_sql(sequence oid) RETURNS text
+    LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
+DECLARE
+    state CONSTANT record := tool.sequence_state(sequence);
+BEGIN
+    PERFORM tool.require(state.last_value IS NOT NULL, '42501', format('cannot read sequence %s', sequence::regclass),
+        'Grant SELECT on it to the owner of its table.');
+    RETURN format('SELECT setval(%L, %s, %L); DISCARD SEQUENCES', tool.name(sequence), state.last_value, state.is_called);
 END
 $$;
 

@@ -3,21 +3,14 @@
 -- The cut-over's transaction first makes a twin of such a view over the shadows, in a schema of its own,
 -- with twins of the views in between. Under the locks each twin only has to move to its place.
 
--- The views among these objects that get a twin, in an order to create them in.
-CREATE OR REPLACE FUNCTION tool.twinned_views(tables oid[], objects record.object[]) RETURNS oid[]
+-- The relations among these objects whose twins would read other rows from a shadow than from its table, or stay bound to the old table.
+CREATE OR REPLACE FUNCTION tool.unfit_for_twins(tables oid[], objects record.object[]) RETURNS oid[]
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
 DECLARE
-    filled CONSTANT oid[] := ARRAY(
-        SELECT oid FROM pg_class WHERE oid = ANY (tool.among(objects, 'pg_class')) AND relkind = 'm' AND relispopulated);
     owner CONSTANT oid := (SELECT relowner FROM pg_class WHERE oid = tables[1]);
-    unfit oid[];
 BEGIN
-    IF filled = '{}' OR NOT tool.may_create_schemas() THEN
-        RETURN '{}';
-    END IF;
-    -- These would read other rows from a shadow than from its table, or would stay bound to the old table.
-    unfit := tool.among(
+    RETURN tool.among(
         tool.closure('pg_proc', tool.among(objects, 'pg_proc')) || tool.closure('pg_class', ARRAY(
             SELECT c.oid FROM pg_class c LEFT JOIN pg_rewrite ON (ev_class, rulename) = (c.oid, '_RETURN')
             WHERE c.oid = ANY (tool.among(objects, 'pg_class')) AND relkind IN ('r', 'p', 'v', 'm')
@@ -28,6 +21,22 @@ BEGIN
                     OR EXISTS (SELECT FROM pg_namespace n WHERE strpos(ev_action::text, ':aliasname ' || nspname || ' ') > 0
                         AND n.oid IN (SELECT relnamespace FROM pg_class WHERE oid = ANY (tool.among(objects, 'pg_class'))))))),
         'pg_class');
+END
+$$;
+
+-- The views among these objects that get a twin, in an order to create them in.
+CREATE OR REPLACE FUNCTION tool.twinned_views(tables oid[], objects record.object[]) RETURNS oid[]
+    LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
+#variable_conflict use_column
+DECLARE
+    filled CONSTANT oid[] := ARRAY(
+        SELECT oid FROM pg_class WHERE oid = ANY (tool.among(objects, 'pg_class')) AND relkind = 'm' AND relispopulated);
+    unfit oid[];
+BEGIN
+    IF filled = '{}' OR NOT tool.may_create_schemas() THEN
+        RETURN '{}';
+    END IF;
+    unfit := tool.unfit_for_twins(tables, objects);
     RETURN ARRAY(
         SELECT object FROM tool.free_standing(objects) WHERE catalog = 'pg_class'::regclass AND object <> ALL (unfit)
             AND tool.among(tool.closure(catalog, ARRAY[object]), catalog) && ARRAY(SELECT unnest(filled) EXCEPT SELECT unnest(unfit))

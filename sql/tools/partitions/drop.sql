@@ -96,8 +96,8 @@ CREATE OR REPLACE FUNCTION tool.removal(tbl regclass, expired oid[], OUT parts r
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
 BEGIN
-    parts := ARRAY(SELECT part FROM unnest(expired) AS part
-        WHERE part IN (SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl) ORDER BY array_position(expired, part));
+    parts := ARRAY(SELECT part FROM unnest(expired) WITH ORDINALITY AS old (part, place)
+        WHERE (SELECT inhparent FROM pg_inherits WHERE inhrelid = part) = tbl ORDER BY place);
     relations := tbl::oid || ARRAY(SELECT tool.partition_tree(part) FROM unnest(parts) AS part) || tool.partition_neighbours(tbl);
 END
 $$;
@@ -107,16 +107,15 @@ CREATE OR REPLACE FUNCTION tool.remove_partitions(tbl regclass, parts regclass[]
     LANGUAGE plpgsql VOLATILE STRICT @path@ AS $$
 DECLARE
     names CONSTANT text[] := parts::text[];
-    part regclass;
     detail text;
 BEGIN
-    FOREACH part IN ARRAY parts LOOP
-        -- Detaching first checks that no foreign key points at its rows. DROP alone would want CASCADE.
-        EXECUTE format('ALTER TABLE %s DETACH PARTITION %s', tbl, part);
-        IF NOT detach_only THEN
-            EXECUTE format('DROP %s %s', (pg_identify_object('pg_class'::regclass, part, 0)).type, part);
-        END IF;
-    END LOOP;
+    -- Detaching checks that no foreign key points at its rows, where DROP alone would want CASCADE. But each takes a pass over all.
+    IF detach_only OR EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = ANY (parts) AND conparentid <> 0) THEN
+        PERFORM tool.execute_all(ARRAY(SELECT format('ALTER TABLE %s DETACH PARTITION %s', tbl, unnest(parts))));
+    END IF;
+    PERFORM tool.execute_all(ARRAY(
+        SELECT format('DROP %s %s', type, string_agg(identity, ', '))
+        FROM unnest(parts) AS part, pg_identify_object('pg_class'::regclass, part, 0) WHERE NOT detach_only GROUP BY type));
     RETURN names;
 EXCEPTION WHEN dependent_objects_still_exist OR foreign_key_violation THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;

@@ -105,3 +105,16 @@ $$;
 CREATE OR REPLACE FUNCTION tool.body(function pg_proc) RETURNS text LANGUAGE sql STABLE STRICT PARALLEL SAFE @reader@ AS $$
     SELECT coalesce(pg_get_function_sqlbody(function.oid), function.prosrc);
 $$;
+
+-- The statements by which a table's triggers set a column of a new row.
+CREATE OR REPLACE FUNCTION tool.trigger_assignments(relation oid)
+    RETURNS TABLE (tgname name, tgrelid oid, tgenabled "char", number smallint, col name, statement text)
+    LANGUAGE sql STABLE STRICT @reader@ AS $$
+    SELECT tgname, tgrelid, tgenabled, attnum, attname, statement
+    FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid, string_to_table(regexp_replace(prosrc, '--[^\n]*|/\*([^*]|\*(?!/))*\*/', '', 'g'), ';') AS statement,
+        regexp_match(statement, '(?:(?:^|\m(?:begin|then|else|loop)\M)\s*new\.([[:alpha:]_]\w*|"[^"]+")\s*:?=|into\s+(?:strict\s+)?new\.([[:alpha:]_]\w*|"[^"]+"))', 'i') AS target,
+        pg_attribute
+    -- Those three bits are ROW, BEFORE and INSERT.
+    WHERE tgrelid = relation AND tgtype & 7 = 7 AND tgparentid = 0 AND target IS NOT NULL
+        AND attrelid = tgrelid AND attname = (parse_ident(coalesce(target[1], target[2])))[1]::name;
+$$;
