@@ -164,7 +164,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION api.snowflake_revert(regclass, name)
-    IS 'goes back to a sequence, which continues above every key that the column has had';
+    IS 'goes back to a sequence, which continues above every ID issued so far';
 
 CREATE OR REPLACE FUNCTION api.snowflake_schema_plan(schema regnamespace, layout api.snowflake_layout DEFAULT NULL)
     RETURNS TABLE (step integer, sql text, lock text, rewrites boolean, warning text)

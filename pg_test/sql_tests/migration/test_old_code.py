@@ -32,13 +32,12 @@ def test_the_sequence_never_answers_again(migration, owner, new_role, kind):
     assert "old_sequence" not in owner.findings() and migration.plan("users") == []
 
 
-@pytest.mark.parametrize("deleted", [0, 3, 9])
-def test_a_revert_counts_on_but_does_not_reissue_the_keys_of_deleted_rows(db, deleted):
-    db.run(f"{KINDS['serial']}; INSERT INTO users SELECT FROM generate_series(1, 9)")
-    db.run("DELETE FROM users WHERE id > 9 - $1", deleted)
-    db.run(f"{ADOPT}; SELECT snowflake_revert('users', 'id')")
-    key = db.value("INSERT INTO users DEFAULT VALUES RETURNING id")
-    assert key > 9 if deleted else key == 10
+@pytest.mark.parametrize("way", [ADOPT, "CALL snowflake_online_migrate('users', 'id')"])
+def test_a_revert_does_not_reissue_the_keys_of_deleted_rows(db, way):
+    db.run(f"{KINDS['serial']}; INSERT INTO users SELECT FROM generate_series(1, 9); DELETE FROM users WHERE id > 6")
+    db.run(way)
+    db.run("SELECT snowflake_revert('users', 'id')")
+    assert db.value("INSERT INTO users DEFAULT VALUES RETURNING id") > 9
 
 
 @pytest.mark.parametrize("removal", ["DELETE FROM users WHERE id = (SELECT max(id) FROM users)", "TRUNCATE users"])

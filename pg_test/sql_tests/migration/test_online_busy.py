@@ -65,6 +65,17 @@ def test_a_missing_right_is_named_at_the_start(migration, db, creator, new_role)
     assert db.value(IS_WIDE)
 
 
+def test_a_session_that_it_may_not_end_and_that_comes_later_is_warned_of(migration, creator, online, background):
+    creator.run(TABLE.format(9))
+    way = online(creator, ", force_after => '0'")
+    way.run(until="cut over")
+    step, holder = way.step("cut over"), holding(migration, "TABLE orders")
+    call = background.submit(creator.run, step)
+    eventually(lambda: any("lacks the right" in it for it in creator.notices))
+    holder.run("COMMIT")
+    call.result()
+
+
 def test_the_first_steps_stop_no_reader_of_plain_tables_and_views(migration, db, online):
     db.run(f"""{TABLE.format(9)}; CREATE TABLE items (id int REFERENCES orders CHECK (id > 0));
         CREATE VIEW v AS SELECT * FROM orders JOIN items USING (id); SET lock_timeout = '20s'""")

@@ -11,6 +11,8 @@ OVERLOADS = """CREATE FUNCTION shown(int) RETURNS boolean IMMUTABLE RETURN $1 > 
 CHANGING = {
     "an overload": f"{OVERLOADS}; CREATE VIEW culprit AS SELECT id FROM t WHERE shown(id)",
     "an overload in an index": f"{OVERLOADS}; CREATE INDEX culprit ON t (n) WHERE shown(id)",
+    "a function for any type": """CREATE FUNCTION hex(anyelement) RETURNS text LANGUAGE sql AS 'SELECT to_hex($1)';
+        CREATE VIEW culprit AS SELECT hex(id) FROM t""",
     "a shift": "CREATE VIEW culprit AS SELECT id << 31 AS shifted FROM t",
     "to_hex": "CREATE INDEX culprit ON t (to_hex(id))",
     "a join's whole row": """CREATE TABLE u (id int); CREATE VIEW culprit AS SELECT to_json(j)
@@ -21,6 +23,7 @@ STAYING = """
     CREATE FUNCTION wide(bigint) RETURNS bigint IMMUTABLE RETURN $1; CREATE TABLE u (id int);
     CREATE VIEW v AS SELECT wide(id), id + 1 AS next, to_hex(n), n << 2 AS shifted, to_json(j)->>'n' AS whole
         FROM (t JOIN u USING (id)) j;
+    CREATE VIEW report AS SELECT sum(id) > 0 AS has_any, sum(id >> 1) + 1 AS total FROM t;
     CREATE INDEX ON t ((id % 7)) WHERE id > 0; INSERT INTO u VALUES (1)"""
 TRIGGER = """CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {} RETURN NEW; END $$;
     CREATE TRIGGER fill BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION fill()"""
@@ -47,11 +50,13 @@ def test_what_answers_alike_goes_through(db, way):
     "body",
     [
         "NEW.id := nextval('t_id_seq');",
+        "DECLARE x int; BEGIN SELECT nextval('t_id_seq') INTO x; NEW.id := x; END;",
+        "NEW.id := coalesce(NEW.id, next_key());",
         "IF NEW.id IS NULL THEN\r\n SELECT NEXTVAL ('t_id_seq') INTO new.\"id\"; END IF;",
     ],
 )
 def test_a_trigger_that_counts_the_key_is_refused(db, way, body):
-    db.run(f"{TABLE}; {TRIGGER.format(body)}")
+    db.run(f"{TABLE}; {TRIGGER.format(body)}; CREATE FUNCTION next_key() RETURNS int RETURN nextval('t_id_seq'::text)")
     assert "trigger fill" in db.fails("0A000", way).message_primary
     db.run("SELECT snowflake_widen('t', 'id')")
 
@@ -61,12 +66,19 @@ def test_a_trigger_that_counts_the_key_is_refused(db, way, body):
     [
         "NEW.n := nextval('other'); -- NEW.id := nextval('other');\n",
         "NEW.id := snowflake_nextval();",
+        "DECLARE x int; BEGIN x := nextval('other'); NEW.n := x; NEW.id := gen_snowflake(); END;",
         "IF NEW.id = 0 THEN NEW.n := nextval('other'); END IF;",
     ],
 )
 def test_other_triggers_are_not(migration, db, body):
     db.run(f"{TABLE}; CREATE SEQUENCE other; {TRIGGER.format(body)}")
     migration.adopt("t")
+
+
+def test_so_is_contribs_autoinc(db):
+    db.run(f"""{TABLE}; CREATE EXTENSION autoinc;
+        CREATE TRIGGER fill BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION autoinc(id, t_id_seq)""")
+    assert "trigger fill" in db.fails("0A000", WAYS[0]).message_primary
 
 
 def test_columns_of_other_types_that_hold_the_key_are_named(migration, db):

@@ -32,6 +32,7 @@ BEGIN
         END IF;
         IF who IS NOT NULL AND clock_timestamp() >= least(tell_at, give_up_at) THEN
             RAISE NOTICE 'waiting for a lock: %', who;
+            PERFORM tool.tell_of_missing_right(pids) WHERE attempt.force_at IS NOT NULL;
             tell_at := clock_timestamp() + interval '5 s';
         END IF;
         IF clock_timestamp() >= give_up_at THEN
@@ -114,6 +115,18 @@ CREATE OR REPLACE FUNCTION tool.may_end(role oid) RETURNS boolean
     SELECT CASE WHEN rolsuper THEN (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)
         ELSE pg_has_role(oid, 'USAGE') OR pg_has_role('pg_signal_backend', 'USAGE') END
     FROM pg_roles WHERE oid = role;
+$$;
+
+-- Warns if force_after cannot end these sessions, which have come since the start.
+CREATE OR REPLACE FUNCTION tool.tell_of_missing_right(pids integer[]) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT @path@ AS $$
+#variable_conflict use_column
+BEGIN
+    IF EXISTS (SELECT FROM pg_stat_activity WHERE pid = ANY (pids) AND NOT tool.may_end(usesysid)) THEN
+        RAISE WARNING USING MESSAGE = 'force_after lacks the right to end such a session, and waits for it',
+            HINT = 'Run this as a member of pg_signal_backend, or for a superuser''s sessions as a superuser.';
+    END IF;
+END
 $$;
 
 -- Cancels the statements of these sessions, or ends the sessions. False if the caller may do so for none, as for an autovacuum.

@@ -31,16 +31,24 @@ CREATE OR REPLACE FUNCTION tool.calls_in(tree text) RETURNS text[]
     LANGUAGE plpgsql STABLE STRICT @reader@ AS $$
 #variable_conflict use_column
 DECLARE
-    shows_width CONSTANT text := '^(<<|>>|to_hex|to_bin|to_oct|"bit"|bytea)\(';
+    shows_width CONSTANT text := '^(<<|to_hex|to_bin|to_oct|"bit"|bytea)\(';
 BEGIN
     RETURN ARRAY(
         -- What PostgreSQL defines has an OID below 16384.
         SELECT CASE WHEN callee >= 16384 OR name ~ shows_width THEN name
+            -- A sum of bigints is a numeric, which differs only in how it divides.
+            WHEN is_operator AND NOT starts_with(name, '/(') THEN regexp_replace(name, '\m(smallint|integer|numeric)\M', 'bigint', 'g')
             ELSE regexp_replace(name, '\m(smallint|integer)\M', 'bigint', 'g') END COLLATE "C"
         FROM regexp_matches(tree, ' :(opnos?|funcid|aggfnoid|winfnoid) (?:\(o )?([\d ]*\d)', 'g') AS field,
             starts_with(field[1], 'opno') AS is_operator, unnest(string_to_array(field[2], ' ')::oid[]) AS callee,
             concat(CASE WHEN is_operator THEN callee::regoperator::text ELSE callee::regprocedure::text END) AS name
         WHERE is_operator OR name ~ shows_width OR callee NOT IN (SELECT castfunc FROM pg_cast WHERE castfunc < 16384)
+        UNION ALL
+        -- A function for any type may go by the type of a column that it is given.
+        SELECT format('%s of %s', p.oid::regprocedure, passed[2]::oid::regtype)
+        FROM regexp_matches(tree, ':funcid (\d+) [^{]*\{VAR :varno \d+ :varattno \d+ :vartype (2[013]) ', 'g') AS passed
+        JOIN pg_proc p ON p.oid = passed[1]::oid JOIN pg_type t ON t.oid = proargtypes[0]
+        WHERE typtype = 'p' AND (p.oid >= 16384 OR proname IN ('pg_typeof', 'pg_column_size'))
         UNION ALL
         SELECT 'a join of ' || cardinality(string_to_array(columns[1], ' '))
         FROM regexp_matches(tree, ':join(?:left|right)cols \(i ([\d ]*)\)', 'g') AS columns WHERE tree LIKE '%:varattno 0 :vartype 2249 %'

@@ -76,9 +76,22 @@ $$;
 -- The triggers that plainly give one of these keys the next value of a sequence, and so would undo its adoption.
 CREATE OR REPLACE FUNCTION tool.counting_triggers(replaced record.column[]) RETURNS SETOF text
     LANGUAGE sql STABLE STRICT @reader@ AS $$
-    SELECT DISTINCT format('trigger %I on %s sets %I from a sequence', tgname, tgrelid::regclass, col)
-    FROM unnest(replaced), tool.trigger_assignments(relation) AS it
-    WHERE it.number = unnest.number AND tgenabled IN ('O', 'A') AND statement ~* '\mnextval"?\s*\(';
+    SELECT format('trigger %I on %s sets %I from a sequence', tgname, relation::regclass, col)
+    FROM unnest(replaced) AS key, tool.trigger_assignments(relation) AS it, CAST('\mnextval"?\s*\(' AS text) AS counts
+    WHERE it.number = key.number AND tgenabled IN ('O', 'A') AND (statement ~* counts
+        -- Or through a variable, or a function.
+        OR EXISTS (
+            SELECT FROM string_to_table(source, ';') AS other, regexp_match(other, '(?:(?<![.\w])(\w+)\s*:=|\minto\s+(\w+)\M(?!\.))', 'i') AS variable
+            WHERE other ~* counts AND statement ~* format('(=|\mselect\M).*(?<![.\w])%s\M', coalesce(variable[1], variable[2], '\Z.')))
+        OR EXISTS (
+            SELECT FROM tool.written_calls(statement), tool.written_function(schema, name, cardinality(arguments), NULL) AS function
+            WHERE tool.body(function) ~* counts))
+    UNION
+    -- The one in PostgreSQL's contrib.
+    SELECT format('trigger %I on %s sets %I from a sequence', tgname, tgrelid::regclass, attname)
+    FROM unnest(replaced) JOIN pg_attribute ON (attrelid, attnum) = (relation, number) JOIN pg_trigger ON tgrelid = relation
+    JOIN pg_proc p ON p.oid = tgfoid
+    WHERE prosrc = 'autoinc' AND tgenabled IN ('O', 'A') AND attname::text = ANY (string_to_array(encode(tgargs, 'escape'), '\000'));
 $$;
 
 -- Raises an error that names all that stands in the way.

@@ -39,17 +39,11 @@ BEGIN
 END
 $$;
 
--- A key above all that a column has had, or NULL if it can count on from "counted": it holds no snowflake, and the statistics
--- account for its rows. With its old sequence to go by, they may forget, as such a counter never reaches a snowflake.
-CREATE OR REPLACE FUNCTION tool.last_possible_key(key record.column, counted bigint, has_sequence boolean) RETURNS bigint
-    LANGUAGE sql STABLE @reader@ AS $$
+-- A key above every one that this database has issued for a column. Nothing tells for sure whether rows were deleted.
+CREATE OR REPLACE FUNCTION tool.last_possible_key(key record.column) RETURNS bigint
+    LANGUAGE sql STABLE STRICT @reader@ AS $$
     SELECT max(api.snowflake_max_id(fence_time, layout))
-    FROM tool.family(key) AS member, tool.default_layouts(member.relation, member.number) AS layout, api.snowflake_status, (
-        SELECT sum(pg_stat_get_tuples_inserted(relation) + pg_stat_get_xact_tuples_inserted(relation)),
-            sum(pg_stat_get_tuples_deleted(relation) + pg_stat_get_xact_tuples_deleted(relation)) FROM tool.family(key)
-    ) AS seen (inserted, deleted)
-    WHERE counted >= core.first_timed_id(layout) OR core.first_timed_id(layout) < 1::bigint << 32 OR counted < inserted
-        OR NOT has_sequence AND (inserted = 0 OR deleted > 0);
+    FROM tool.family(key) AS member, tool.default_layouts(member.relation, member.number) AS layout, api.snowflake_status;
 $$;
 
 -- The statements of a revert, which hold only while its locks do.
@@ -62,14 +56,10 @@ DECLARE
     -- Never a shared sequence: the other tables' columns may be too narrow for its new values.
     owned CONSTANT oid := (SELECT min(sequence::oid) FROM tool.owned_sequences(key) WHERE NOT is_shared);
     counter CONSTANT text := coalesce(tool.name(owned), tool.name_beside(tbl, format('_%s_seq', left(key_name, 12))));
-    highest bigint;
-    counted bigint;
 BEGIN
     IF NOT tool.issues(key, NULL) THEN
         RETURN;
     END IF;
-    highest := tool.highest_key(key);
-    counted := greatest(highest, pg_sequence_last_value(owned), 0);
     IF owned IS NULL THEN
         RETURN NEXT format('CREATE SEQUENCE %s', counter);
         RETURN NEXT format('ALTER SEQUENCE %s OWNER TO %s', counter, (SELECT relowner::regrole FROM pg_class WHERE oid = tbl));
@@ -79,7 +69,7 @@ BEGIN
             WHERE c.oid = tbl AND defaclobjtype = 'S' AND grantee <> relowner;
     END IF;
     RETURN NEXT format('ALTER SEQUENCE %s AS bigint INCREMENT 1 NO MINVALUE NO MAXVALUE NO CYCLE START 1 RESTART %s OWNED BY %s.%I',
-        counter, greatest(counted, tool.last_possible_key(key, counted, owned IS NOT NULL)) + 1, tbl, key_name);
+        counter, greatest(tool.highest_key(key), tool.last_possible_key(key), pg_sequence_last_value(owned), 0) + 1, tbl, key_name);
     RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L)', tbl, key_name, counter);
     RETURN QUERY SELECT format('GRANT USAGE ON SEQUENCE %s TO %s', counter, tool.role_sql(role))
         FROM tool.inserters(key) AS role WHERE role <> (SELECT relowner FROM pg_class WHERE oid = tbl);

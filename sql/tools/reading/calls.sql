@@ -108,10 +108,11 @@ $$;
 
 -- The statements by which a table's triggers set a column of a new row.
 CREATE OR REPLACE FUNCTION tool.trigger_assignments(relation oid)
-    RETURNS TABLE (tgname name, tgrelid oid, tgenabled "char", number smallint, col name, statement text)
+    RETURNS TABLE (tgname name, tgenabled "char", number smallint, col name, statement text, source text)
     LANGUAGE sql STABLE STRICT @reader@ AS $$
-    SELECT tgname, tgrelid, tgenabled, attnum, attname, statement
-    FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid, string_to_table(regexp_replace(prosrc, '--[^\n]*|/\*([^*]|\*(?!/))*\*/', '', 'g'), ';') AS statement,
+    SELECT tgname, tgenabled, attnum, attname, statement, source
+    FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid, regexp_replace(prosrc, '--[^\n]*|/\*([^*]|\*(?!/))*\*/', '', 'g') AS source,
+        string_to_table(source, ';') AS statement,
         regexp_match(statement, '(?:(?:^|\m(?:begin|then|else|loop)\M)\s*new\.([[:alpha:]_]\w*|"[^"]+")\s*:?=|into\s+(?:strict\s+)?new\.([[:alpha:]_]\w*|"[^"]+"))', 'i') AS target,
         pg_attribute
     -- Those three bits are ROW, BEFORE and INSERT.
