@@ -1,15 +1,15 @@
-# PG_CONFIG=/path/to/pg_config, or PG=15..18, chooses the PostgreSQL. CONTRIBUTING.md lists the targets.
+# PG_CONFIG=/path/to/pg_config, or PG=15..19, chooses the PostgreSQL. CONTRIBUTING.md lists the targets.
 # LEASES=no builds without the clients of etcd and ZooKeeper.
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .NOTPARALLEL:
-.PHONY: all install uninstall package image sql-edition demo psql lint clean
+.PHONY: all install uninstall package rpm image sql-edition demo psql lint clean
 .PHONY: test test-all test-core test-server test-sql test-upgrade test-without-leases test-clients test-package
-.PHONY: soak bench bench-index bench-online test-tle test-citus soak-citus bench-citus
+.PHONY: soak bench bench-index bench-online test-19 test-tle test-citus soak-citus bench-citus
 
 # What is shipped or measured is optimized. BUILD_PROFILE=release tests such a build.
-quick = demo psql lint test test-server test-sql test-upgrade test-without-leases test-clients test-tle test-citus
+quick = demo psql lint test test-server test-sql test-upgrade test-without-leases test-clients test-19 test-tle test-citus
 $(quick): export BUILD_PROFILE ?= quick
 
 # Installing goes by the pg_config on the PATH; the throwaway servers by one that is found or installed.
@@ -40,6 +40,11 @@ uninstall:
 package:
 	@scripts/setup build
 	@scripts/package "$(found)"
+	@scripts/package-rpm "$(found)"
+
+# For a system without apt, which must have the compilers already.
+rpm:
+	@scripts/package-rpm "$(chosen)"
 
 image: PG ?= 18
 image:
@@ -97,6 +102,13 @@ test-tle:
 	@scripts/setup build
 	@$(call has,pg_tle) $(prepared) scripts/build-released "$$PG_CONFIG" >/dev/null; $(pytest) pg_test/tle
 
+# This needs PostgreSQL 19: the PostgreSQL project's apt repository, or a PG_CONFIG.
+test-19: PG ?= 19
+test-19:
+	@scripts/setup build clock
+	@$(call others,18,build)
+	@$(prepared) $(pytest) pg_test/postgres19
+
 # These three need a PG_CONFIG whose PostgreSQL has Citus.
 test-citus:
 	@scripts/setup build clock
@@ -133,7 +145,7 @@ lint:
 	cargo fmt --all --check
 	config="$(found)"; major=$$(source scripts/common.sh; major_of "$$config"); \
 	for leases in leases ""; do \
-		scripts/with-postgres "$$config" cargo clippy --locked --profile "$$BUILD_PROFILE" --workspace --all-targets \
+		scripts/with-postgres "$$config" cargo clippy --locked --ignore-rust-version --profile "$$BUILD_PROFILE" --workspace --all-targets \
 			--no-default-features --features "pg$$major $$leases" -- -D warnings; \
 	done
 	RUSTFLAGS="--cfg loom" cargo clippy --locked --profile quick -p snowflake_id_core --test loom --target-dir target/loom -- -D warnings

@@ -95,8 +95,9 @@ compile_library() {
     [ -e "$3/snowflake_id.so" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$digest" ] && return
     # Or cargo would take another source tree's library for this one's.
     rm -f "target/$profile/deps/libsnowflake_id.so"
-    scripts/with-postgres "$1" cargo build --locked --profile "$profile" --manifest-path "$2/Cargo.toml" --target-dir target \
-        --no-default-features --features "pg$(major_of "$1") ${4:-}" >&2
+    # pgrx asks for Rust 1.96, but uses nothing that 1.95 lacks.
+    scripts/with-postgres "$1" cargo build --locked --ignore-rust-version --profile "$profile" \
+        --manifest-path "$2/Cargo.toml" --target-dir target --no-default-features --features "pg$(major_of "$1") ${4:-}" >&2
     install -D -m 755 "target/$profile/libsnowflake_id.so" "$3/snowflake_id.so"
     echo "$digest" >"$stamp"
 }

@@ -46,6 +46,7 @@
 \ir tools/online/limits.sql
 \ir tools/online/obstacles.sql
 \ir tools/online/stored_values.sql
+\ir tools/online/unpublished.sql
 \ir tools/online/shadows.sql
 \ir tools/online/rehearsal.sql
 \ir tools/online/start.sql

@@ -14,7 +14,7 @@ jobs:
     runs-on: ${{ matrix.runner || 'ubuntu-latest' }}
     timeout-minutes: 90
     container:
-      # Debian 12, which has PostgreSQL 15; the other versions come from conda-forge.
+      # Debian 12, which has PostgreSQL 15; 16 to 18 come from conda-forge, but for 19's job.
       image: rust:1.95-bookworm
       # The package test hides the checkout in a mount namespace.
       options: --privileged --init
@@ -29,6 +29,8 @@ jobs:
           - { pg: 16, run: make test-server test-upgrade }
           - { pg: 17, run: make test-server test-upgrade }
           - { pg: 18, run: make test-server test-upgrade }
+          # No earlier release builds for 19.
+          - { pg: 19, run: make test-server test-19 }
     env:
       PG: ${{ matrix.pg }}
       BUILD_PROFILE: release
@@ -40,6 +42,7 @@ jobs:
       - uses: ./.github/actions/tools
         with:
           cache: pg${{ matrix.pg }}-${{ strategy.job-index }}
+          pg: ${{ matrix.pg }}
       - name: Allow the user namespace of the package test, which Ubuntu denies to nobody
         if: contains(matrix.run, 'test-package')
         run: |
@@ -52,11 +55,12 @@ jobs:
     name: cargo-pgrx gives the same SQL
     runs-on: ubuntu-latest
     timeout-minutes: 90
-    container: rust:1.95-bookworm
+    # cargo-pgrx cannot be told to ignore the version of Rust that pgrx asks for.
+    container: rust:1.96-bookworm
     steps:
       - uses: actions/checkout@v6
       - uses: ./.github/actions/tools
         with:
           cache: cargo-pgrx
-      - run: cargo install cargo-pgrx --version 0.18.1 --locked --debug
+      - run: cargo install cargo-pgrx --version 0.19.4 --locked --debug
       - run: scripts/check-pgrx "$(scripts/find-postgres 15)"

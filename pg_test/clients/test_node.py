@@ -15,7 +15,8 @@ KEYS = [str(2**60 + n) for n in (1, 2, 3)]
 def tool(tmp_path):
     """Runs a program in a project that has the packages."""
     (tmp_path / "node_modules").symlink_to(MODULES)
-    environment = {"PATH": f"{MODULES}/.bin:{os.environ['PATH']}", "HOME": str(tmp_path), "CHECKPOINT_DISABLE": "1"}
+    path = f"{MODULES}/.bin:{run([REPOSITORY / 'scripts/find-node'])}:{os.environ['PATH']}"
+    environment = {"PATH": path, "HOME": str(tmp_path), "CHECKPOINT_DISABLE": "1"}
     return lambda *command, **options: run(command, cwd=tmp_path, env=environment, **options)
 
 

@@ -1,6 +1,7 @@
 """A PostgreSQL with the extension in it, made without writing to the original."""
 
 import os
+import re
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ CONDA_PREFIXES = Path(f"/var/tmp/snowflake_id-{os.getuid()}")
 
 class Installation:
     def __init__(self, pg_config: str, scratch: Path, with_extension: bool = True) -> None:
-        self.major = int(run([pg_config, "--version"]).split()[1].split(".")[0])
+        self.major = int(re.findall(r"\d+", run([pg_config, "--version"]))[0])
         self.scratch = private_folder(scratch)
         self.bin, self.lib, self.share = _folders(pg_config)
         self.headers = run([pg_config, "--includedir-server"])

@@ -7,7 +7,9 @@ import psycopg
 
 # Each changes how SQL is read or printed.
 ODD_SETTINGS = """
-    SET standard_conforming_strings = off; SET quote_all_identifiers = on; SET array_nulls = off;
+    SELECT set_config('standard_conforming_strings', 'off', false)
+    WHERE current_setting('server_version_num')::int < 190000;
+    SET quote_all_identifiers = on; SET array_nulls = off;
     SET xmloption = document; SET transform_null_equals = on; SET bytea_output = escape; SET extra_float_digits = -15;
     SET DateStyle = 'SQL, DMY'; SET IntervalStyle = sql_standard; SET plpgsql.extra_errors = 'all'
 """

@@ -182,3 +182,16 @@ def test_a_fleet_moves_to_the_other_store_and_a_pool_of_its_own(new_server, stor
         ledger.check()
     assert not set(ledgers[0].ids()) & set(ledgers[1].ids())
     assert [bool(it.record(shard)["holder"]) for it, shard in [(old, 0), (old, 1), (new, 2), (new, 3)]] == [0, 0, 1, 1]
+
+
+def test_local_sessions_are_named_and_work_once_they_can_be_upgraded(new_server, new_store):
+    config = {"localSessionsEnabled": "true"}
+    refusing = new_store(ZooKeeper, members=2, config=config)
+    server = new_server(lease_ttl="3s", **refusing.settings)
+    eventually(lambda: "localSessionsUpgradingEnabled=true" in str(server.connect().findings()))
+    assert "ZooKeeper has local sessions" in server.log() and "unreachable" not in server.log()
+    refusing.stop()
+    server.set(**new_store(ZooKeeper, members=2, config=config | {"localSessionsUpgradingEnabled": "true"}).settings)
+    issues(server)
+    until = server.ask(UNTIL)
+    eventually(lambda: server.ask(UNTIL) > until)

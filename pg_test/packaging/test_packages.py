@@ -42,7 +42,7 @@ def check_the_readme_without_the_checkout(new_server, installation):
 
 
 def test_the_deb_runs_the_readme(packages, bare, new_server):
-    _, deb = packages
+    deb = packages[1]
     assert f"Inst postgresql-{bare.major}-snowflake-id" in run(["apt-get", "--simulate", "install", deb])
     # Into the private copy, whose empty package database knows none of the dependencies.
     dpkg = ["dpkg", f"--root={bare.scratch}", f"--log={bare.scratch}/log", "--force-depends,not-root,bad-path"]
@@ -51,11 +51,25 @@ def test_the_deb_runs_the_readme(packages, bare, new_server):
 
 
 def test_the_tarball_runs_the_readme(packages, bare, new_server):
-    tarball, _ = packages
+    tarball = packages[0]
     with tarfile.open(tarball) as archive:
         assert FILES | {"LICENSE", "THIRD-PARTY-LICENSES"} <= {os.path.basename(name) for name in archive.getnames()}
     for part, folder in [("lib", bare.lib), ("extension", bare.share / "extension")]:
         run(["tar", "-xf", tarball, "-C", folder, "--strip-components=2", "--wildcards", f"*/{part}/*"])
+    check_the_readme_without_the_checkout(new_server, bare)
+
+
+def test_the_rpm_runs_the_readme(packages, bare, new_server):
+    rpm, root = ["rpm", f"--dbpath={bare.scratch}/rpm"], private_folder(bare.scratch)
+    name, *needs = run([*rpm, "-qp", "--queryformat=%{NAME}[ %{REQUIRENAME}]", packages[2]]).split()
+    assert name == f"snowflake_id_{bare.major}" and f"postgresql{bare.major}-server" in needs
+    assert any(it.startswith("libc.so.6") for it in needs) and not any(it.startswith("/") for it in needs)
+    run(["sh", "-c", 'rpm2archive - <"$0" | tar -xz -C "$1"', packages[2], root])
+    prefix = root / f"usr/pgsql-{bare.major}"
+    assert {file.name for file in prefix.rglob("*") if file.is_file()} == FILES
+    assert (root / f"usr/share/doc/{name}/THIRD-PARTY-LICENSES").is_file()
+    shutil.copy(prefix / "lib/snowflake_id.so", bare.lib)
+    shutil.copytree(prefix / "share/extension", bare.share / "extension", dirs_exist_ok=True)
     check_the_readme_without_the_checkout(new_server, bare)
 
 
@@ -98,8 +112,9 @@ def test_the_build_step_of_the_dockerfile(bare, new_server):
 
 
 def test_pgxn_load_makes_the_extension(installation, new_server, tmp_path):
-    provided = json.loads((REPOSITORY / "META.json").read_text())["provides"]["snowflake_id"]["file"]
-    assert (REPOSITORY / provided).is_file()
+    meta = json.loads((REPOSITORY / "META.json").read_text())
+    # A plain "pgxn install" looks only at stable releases.
+    assert meta["release_status"] == "stable" and (REPOSITORY / meta["provides"]["snowflake_id"]["file"]).is_file()
     shutil.copy(REPOSITORY / "META.json", tmp_path)
     server = new_server(start=False).start()
     place = ["-h", server.folder, "-p", server.port, "-U", "postgres", "-d", "postgres"]

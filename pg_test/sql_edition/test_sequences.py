@@ -165,3 +165,22 @@ def test_old_and_new_sessions_agree_again_after_a_reset_of_the_statistics(new_se
         ledger.issue(session)
     ledger.check()
     assert new.value("SELECT snowflake_time(snowflake_nextval()) < now() + interval '3 s'")
+
+
+@pytest.mark.parametrize(("hours_ahead", "is_passed"), [(0.5, True), (2, False)])
+def test_a_fence_that_is_lost_with_its_lanes_heals_from_the_stored_keys(new_server, hours_ahead, is_passed):
+    server = new_server(clock=0, shard_id=7)
+    owner = server.connect(user=sql_edition.OWNER)
+    owner.run(
+        "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval()); CREATE TABLE hidden (LIKE t INCLUDING ALL)"
+    )
+    stored = owner.value("INSERT INTO t DEFAULT VALUES RETURNING id")
+    for statement in TOOLS["sets to 1"](owner).values():
+        owner.run(statement)
+    server.psql("CREATE ROLE stranger LOGIN")
+    server.set_clock(-3600 * hours_ahead)
+    server.restart()
+    server.connect().run("BEGIN; LOCK hidden")
+    stranger = server.connect(user="stranger", options="-c client_min_messages=log")
+    assert (stranger.next_id() > stored) == is_passed
+    assert "hidden.id (locked)" in server.log() and "hidden" not in "".join(stranger.notices)

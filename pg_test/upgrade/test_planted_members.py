@@ -45,7 +45,8 @@ def test_it_is_refused_as_a_sessions_first_statement(old):
     update = old.update()
     for user in ("postgres", OWNER):
         for options in ("", "-c check_function_bodies=off"):
-            assert "closable" in old.connect(user=user, options=options).fails("42501", update).message_primary
+            error = old.connect(user=user, options=options).fails("42501", update)
+            assert "_snowflake_require_tools" in error.message_primary
 
 
 @pytest.mark.parametrize("version", ["0.3.0"])

@@ -2,12 +2,13 @@
 
 use super::local::BackendLocal;
 use super::names::{FunctionName, Name};
+use super::versions::CacheId;
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Oid};
 use snowflake_id_core::text::printable;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_int};
+use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -59,7 +60,7 @@ type Functions = BTreeMap<u32, Rc<Function>>;
 static FUNCTIONS: BackendLocal<RefCell<Option<Functions>>> = BackendLocal::new(RefCell::new(None));
 
 #[pg_guard]
-extern "C-unwind" fn on_function_change(_context: pg_sys::Datum, _cache: c_int, _hash: u32) {
+extern "C-unwind" fn on_function_change(_context: pg_sys::Datum, _cache: CacheId, _hash: u32) {
     FUNCTIONS.replace(Some(BTreeMap::new()));
 }
 
@@ -74,7 +75,7 @@ pub(super) fn function(oid: Oid) -> Option<Rc<Function>> {
         // SAFETY: the callback touches only `FUNCTIONS`, which is filled below, so this happens once in a process.
         None => unsafe {
             pg_sys::CacheRegisterSyscacheCallback(
-                pg_sys::SysCacheIdentifier::PROCOID as c_int,
+                pg_sys::SysCacheIdentifier::PROCOID as CacheId,
                 Some(on_function_change),
                 pg_sys::Datum::null(),
             );
@@ -89,7 +90,8 @@ pub(super) fn function(oid: Oid) -> Option<Rc<Function>> {
 fn read_function(oid: Oid) -> Option<Function> {
     // SAFETY: the cached row is read only until it is released.
     unsafe {
-        let row = pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::PROCOID as i32, oid.into());
+        let row =
+            pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::PROCOID as CacheId, oid.into());
         let it = pg_sys::GETSTRUCT(row.as_mut()?).cast::<pg_sys::FormData_pg_proc>();
         let found = Function {
             name: FunctionName::new(CStr::from_ptr((*it).proname.data.as_ptr())),
@@ -119,7 +121,7 @@ pub(super) fn find_function(schema: Oid, name: Name, types: &[Oid]) -> Option<Oi
     // SAFETY: the keys are those of this cache: a name, an oidvector and a schema.
     let function = unsafe {
         pg_sys::GetSysCacheOid(
-            pg_sys::SysCacheIdentifier::PROCNAMEARGSNSP as i32,
+            pg_sys::SysCacheIdentifier::PROCNAMEARGSNSP as CacheId,
             pg_sys::Anum_pg_proc_oid as pg_sys::AttrNumber,
             name.as_c_str().as_ptr().into(),
             pg_sys::buildoidvector(types.as_ptr(), types.len() as i32).into(),

@@ -59,19 +59,36 @@ unsafe fn issues(node: *mut Node) -> bool {
     }
 }
 
-#[pg_guard]
+// #[pg_guard] cannot handle an argument that only some versions have.
 unsafe extern "C-unwind" fn on_plan(
     query: *mut Query,
     source: *const c_char,
     options: c_int,
     parameters: pg_sys::ParamListInfo,
+    #[cfg(feature = "pg19")] explain: *mut pg_sys::ExplainState,
 ) -> *mut PlannedStmt {
     // SAFETY: the planner passes live structs.
-    unsafe {
+    let plan = || unsafe {
         let is_marked = issues(query.cast());
         let plan = match NEXT_PLANNER.get() {
-            Some(next) => pg_guard_ffi_boundary(|| next(query, source, options, parameters)),
-            None => pg_sys::standard_planner(query, source, options, parameters),
+            Some(next) => pg_guard_ffi_boundary(|| {
+                next(
+                    query,
+                    source,
+                    options,
+                    parameters,
+                    #[cfg(feature = "pg19")]
+                    explain,
+                )
+            }),
+            None => pg_sys::standard_planner(
+                query,
+                source,
+                options,
+                parameters,
+                #[cfg(feature = "pg19")]
+                explain,
+            ),
         };
         let below = |it: &*mut pg_sys::Plan| Some((**it).lefttree).filter(|it| !it.is_null());
         let mut nodes = std::iter::successors(Some((*plan).planTree), below);
@@ -79,7 +96,9 @@ unsafe extern "C-unwind" fn on_plan(
             (*plan).relationOids = pg_sys::lappend_oid((*plan).relationOids, ISSUES);
         }
         plan
-    }
+    };
+    // SAFETY: PostgreSQL calls this, so it is the outermost Rust frame.
+    unsafe { pg_sys::panic::pgrx_extern_c_guard(plan) }
 }
 
 /// # Safety

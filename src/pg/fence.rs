@@ -5,7 +5,7 @@
 
 use super::local::BackendLocal;
 use super::report::OrRaise;
-use super::{catalog, copies, sequence, server, shmem};
+use super::{catalog, copies, sequence, server, shmem, versions};
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{IntoDatum, direct_function_call, pg_guard};
 use snowflake_id_core::generator::{Fence, IfBusy};
@@ -156,7 +156,7 @@ impl Fence for Sequence {
                 < unsafe {
                     let relation = pg_sys::relation_open(self.oid, no_lock);
                     let buffer = pg_sys::ReadBuffer(relation, 0);
-                    pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_SHARE as c_int);
+                    versions::lock_for_reading(buffer);
                     let written_at = pg_sys::BufferGetLSNAtomic(buffer);
                     pg_sys::UnlockReleaseBuffer(buffer);
                     pg_sys::relation_close(relation, no_lock);

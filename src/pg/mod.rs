@@ -2,7 +2,7 @@
 //!
 //! Imports point down this list: `set_shard` and `citus_lastval`; `session`; `host`; `healing`; `citus`, `copies`, `fence`, `worker` and `planner`; `settings` and `shmem`;
 //! `latest`, `rules` and `stored_keys`; `types`; `server`, `catalog`, `catalog_rows`, `subtransaction` and `thread`;
-//! `names` and `report`.
+//! `names`, `report` and `versions`.
 
 mod catalog;
 mod catalog_rows;
@@ -28,6 +28,7 @@ pub mod stored_keys;
 mod subtransaction;
 pub mod thread;
 pub mod types;
+mod versions;
 pub mod worker;
 
 pub use local::BackendLocal;
@@ -36,10 +37,10 @@ pub use shmem::segment;
 
 use pgrx::{pg_guard, pg_sys};
 
-// With a bare `version`, pgrx 0.18.1 would write the version into the name.
+// With a bare `version`, pgrx would write the version into the name.
 pgrx::pg_module_magic!(name, version = VERSION);
 
-#[cfg_attr(not(feature = "pg18"), allow(dead_code))]
+#[cfg_attr(any(feature = "pg15", feature = "pg16", feature = "pg17"), allow(dead_code))]
 const VERSION: &std::ffi::CStr =
     match std::ffi::CStr::from_bytes_until_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes())
     {

@@ -17,7 +17,7 @@ const ANCHOR_NAME: &CStr = c"snowflake_id";
 const GAPS_ANCHOR_NAME: &CStr = c"snowflake_id gaps";
 /// Never change it: until a restart, new sessions would refuse the memory that old ones use.
 const VERSION: u32 = 1;
-/// The place of AddinShmemInitLock, which pgrx does not bind, in PostgreSQL 15 to 18.
+/// The place of AddinShmemInitLock, which pgrx does not bind, in PostgreSQL 15 to 19.
 const ADDIN_SHMEM_INIT_LOCK: usize = 21;
 
 /// The slots begin here.
@@ -115,23 +115,38 @@ fn in_registry(_: &CStr) -> Option<*mut c_void> {
 
 #[cfg(not(any(feature = "pg15", feature = "pg16")))]
 fn in_registry(name: &CStr) -> Option<*mut c_void> {
+    #[cfg(not(feature = "pg19"))]
+    type Start = unsafe extern "C-unwind" fn(*mut c_void);
+    #[cfg(feature = "pg19")]
+    type Start = unsafe extern "C-unwind" fn(*mut c_void, *mut c_void);
     // pgrx does not bind it.
     unsafe extern "C-unwind" {
         fn GetNamedDSMSegment(
             name: *const std::ffi::c_char,
             size: usize,
-            start: unsafe extern "C-unwind" fn(*mut c_void),
+            start: Start,
             found: *mut bool,
+            #[cfg(feature = "pg19")] argument: *mut c_void,
         ) -> *mut c_void;
     }
-    unsafe extern "C-unwind" fn start(memory: *mut c_void) {
+    unsafe extern "C-unwind" fn start(
+        memory: *mut c_void,
+        #[cfg(feature = "pg19")] _: *mut c_void,
+    ) {
         // SAFETY: the segment has the size of an anchor.
         unsafe { memory.cast::<Anchor>().write(Anchor { version: 0, handle: 0 }) };
     }
     // SAFETY: the name is a C string, and the mapping lasts until the process exits.
     Some(unsafe {
         pg_sys::ffi::pg_guard_ffi_boundary(|| {
-            GetNamedDSMSegment(name.as_ptr(), size_of::<Anchor>(), start, &mut false)
+            GetNamedDSMSegment(
+                name.as_ptr(),
+                size_of::<Anchor>(),
+                start,
+                &mut false,
+                #[cfg(feature = "pg19")]
+                std::ptr::null_mut(),
+            )
         })
     })
 }

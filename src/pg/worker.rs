@@ -1,7 +1,7 @@
 //! Starting the lease worker, and what it needs from PostgreSQL as it runs.
 
 use super::server::{self, Server};
-use super::{settings, shmem};
+use super::{settings, shmem, versions};
 use pgrx::bgworkers::{BackgroundWorkerBuilder, BgWorkerStartTime};
 use pgrx::pg_sys;
 use snowflake_id_core::generator::Clock;
@@ -53,22 +53,11 @@ pub(super) fn start_if_missing() {
     }
 }
 
-// pgrx wraps these in its error guard, which must not run inside a signal handler.
-unsafe extern "C-unwind" {
-    fn SignalHandlerForConfigReload(signal: c_int);
-    fn SignalHandlerForShutdownRequest(signal: c_int);
-}
-
 pub fn run(main: fn() -> Exit) {
-    #[cfg(not(feature = "pg18"))]
-    use pg_sys::pqsignal;
-    #[cfg(feature = "pg18")]
-    use pg_sys::pqsignal_be as pqsignal;
+    versions::handle_worker_signals();
     // SAFETY: the usual start of a worker. It connects to no database, only to show in
     // pg_stat_activity.
     unsafe {
-        pqsignal(libc::SIGHUP, Some(SignalHandlerForConfigReload));
-        pqsignal(libc::SIGTERM, Some(SignalHandlerForShutdownRequest));
         pg_sys::BackgroundWorkerUnblockSignals();
         pg_sys::BackgroundWorkerInitializeConnection(null(), null(), 0);
     }

@@ -5,6 +5,9 @@ inputs:
   cache:
     description: A name under which to keep cargo's downloads and builds. Releases give none, and build afresh.
     default: ""
+  pg:
+    description: The major version of PostgreSQL. From 19 on it comes from the PostgreSQL project's packages.
+    default: "15"
 
 runs:
   using: composite
@@ -15,6 +18,7 @@ runs:
         path: |
           /usr/local/cargo/registry
           target/debug
+          target/quick
           target/loom
           target/release
         key: cargo-${{ runner.arch }}-${{ inputs.cache }}-${{ hashFiles('Cargo.lock') }}
@@ -26,3 +30,9 @@ runs:
       run: |
         rustup component add rustfmt clippy
         scripts/setup build
+    - if: inputs.pg >= 19
+      shell: bash
+      run: |
+        apt-get update
+        apt-get install -y --no-install-recommends postgresql-common
+        sh /usr/share/postgresql-common/pgdg/apt.*.sh -y

@@ -115,7 +115,7 @@ def test_autovacuum_is_made_to_give_way(own_migration):
     db = migration.db
     db.run("""CREATE TABLE users (id bigserial, pad char(500) DEFAULT '')
         WITH (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1);
-        INSERT INTO users SELECT FROM generate_series(1, 50000)""")
+        INSERT INTO users SELECT FROM generate_series(1, 50000); DELETE FROM users WHERE id % 2 = 0""")
     db.run("SELECT pg_stat_force_next_flush()")
     eventually(lambda: db.rows("SELECT FROM pg_locks WHERE relation = 'users'::regclass AND mode LIKE 'ShareUpdate%'"))
     db.run(f"SET statement_timeout = '60s'; {ADOPT}")

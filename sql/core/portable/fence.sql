@@ -49,15 +49,19 @@ BEGIN
 END
 $$;
 
+-- The fence as we last wrote it; NULL if our note is lost.
+CREATE OR REPLACE FUNCTION core.noted_fence() RETURNS bigint LANGUAGE sql VOLATILE @path@
+    RETURN (SELECT note >> 20 FROM pg_sequence_last_value('core.own_fence') AS note
+        WHERE note IN (core.note(note >> 20, true), core.note(note >> 20, false)));
+
 -- Rule 5: a time that no ID has reached, even if a tool has set the fence.
 CREATE OR REPLACE FUNCTION core.safe_fence() RETURNS bigint
     LANGUAGE plpgsql VOLATILE @path@ AS $$
 DECLARE
-    note CONSTANT bigint := pg_sequence_last_value('core.own_fence');
-    noted_fence CONSTANT bigint := note >> 20;
+    noted_fence CONSTANT bigint := core.noted_fence();
     fence CONSTANT bigint := core.fence();
 BEGIN
-    IF note IN (core.note(noted_fence, true), core.note(noted_fence, false)) THEN
+    IF noted_fence IS NOT NULL THEN
         RETURN greatest(fence, noted_fence);
     END IF;
     -- A database with no shard has issued nothing.

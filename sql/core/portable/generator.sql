@@ -7,7 +7,8 @@
 -- 4. So a lane is out of step once anything else has set it or its seal: a tool, a restore, a crash, an earlier
 --    run, a cancel between the two writes. Then no draw counts, and the holder of the lock starts it at the fence.
 -- 5. A tick is opened only below the fence, which is in the WAL. So is our signed note of it. A fence that differs
---    from that is obeyed if higher, and put right if lower. If the note is lost too, the lanes start 5 s past fence and clock.
+--    from that is obeyed if higher, and put right if lower. If the note is lost too, the lanes start 5 s past fence and clock,
+--    and past the stored keys.
 -- 6. While the fence is not known to be flushed, a call makes sure that its transaction's commit flushes it.
 -- 7. The shard lies in the catalog, so no sequence can change it. A transaction that changes it holds the lock until it ends.
 --
@@ -104,6 +105,10 @@ BEGIN
     PERFORM core.no_shard() WHERE core.shard() IS NULL;
     PERFORM core.require(repairs < 100, '55000'::text, 'the sequences of snowflake_id keep changing'::text,
         'Stop what is setting them, and try again in a new session.'::text);
+    -- Rule 5.
+    IF core.noted_fence() IS NULL AND EXISTS (SELECT FROM core.lanes() WHERE tick IS NULL) AND core.has_tools() THEN
+        PERFORM tool.heal_lost_fence();
+    END IF;
     PERFORM core.heed_fence();
     RETURN repairs + 1;
 END

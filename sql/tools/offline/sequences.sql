@@ -89,3 +89,9 @@ BEGIN
         ORDER BY objid::regclass::text COLLATE "C";
 END
 $$;
+
+-- Whether a publication is FOR ALL SEQUENCES. Only PostgreSQL 19 and later have that column.
+CREATE OR REPLACE FUNCTION tool.publishes_sequences(publication oid) RETURNS boolean
+    LANGUAGE sql STABLE STRICT @reader@ AS $$
+    SELECT to_jsonb(p) @> '{"puballsequences": true}' FROM pg_publication p WHERE oid = publication;
+$$;

@@ -29,6 +29,8 @@ BEGIN
             WHERE (attrelid, attnum) NOT IN (SELECT * FROM unnest(scope.replaced)) ORDER BY 1))
         || ARRAY(SELECT tool.value_warnings(scope.new_keys))
         || CASE WHEN retired <> '{}' THEN 'The old sequence is dropped: nextval() and currval() of it will fail, and pg_get_serial_sequence() gives NULL.' END
+        || tool.listing('Afterwards, run ALTER SUBSCRIPTION ... REFRESH PUBLICATION on the subscribers of these publications of all sequences',
+            ARRAY(SELECT quote_ident(pubname) FROM pg_publication WHERE retired <> '{}' AND tool.publishes_sequences(oid) ORDER BY 1))
         || CASE WHEN retired || shared <> '{}' THEN 'A bare lastval(), as in PDO''s lastInsertId(), may silently give the '
             'value of another table''s sequence. Use INSERT ... RETURNING.' END
         || tool.unshared_warning(scope.new_keys) || tool.recompile_warning(scope) || tool.widening_warnings(scope.narrow);

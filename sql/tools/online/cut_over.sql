@@ -104,6 +104,7 @@ BEGIN
     PERFORM tool.require_fresh_snapshots(), tool.require_step(readiness.horizon IS NOT NULL, 'nothing is known to be ready');
     IF scope.relations <> '{}' THEN
         PERFORM tool.read_and_let_go('$2', 'tool.check_keys($1)', request, scope.relations);
+        PERFORM tool.keep_unpublished(tool.shadow_of(part)) FROM tool.copied_tables(scope.narrow);
         PERFORM tool.swap_tables(request, readiness);
         RAISE NOTICE '% has been cut over', named;
     END IF;

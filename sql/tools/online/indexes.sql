@@ -93,7 +93,8 @@ BEGIN
     END IF;
     RETURN QUERY
         SELECT 3, c.oid::regclass,
-            format('ALTER TABLE %s ATTACH PARTITION %s %s', shadow.copy::regclass, child.copy::regclass, pg_get_expr(relpartbound, 0))
+            format('SELECT %s(%s); ALTER TABLE %s ATTACH PARTITION %s %s', 'tool.unlist', child.copy,
+                shadow.copy::regclass, child.copy::regclass, pg_get_expr(relpartbound, 0))
         FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid, tool.shadow_of(c.oid) AS child
         WHERE inhparent = shadow.tbl AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = child.copy)
         -- With a default partition there, each of the others would scan it.

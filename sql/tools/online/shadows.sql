@@ -69,7 +69,7 @@ BEGIN
     shadow.copy := named::regclass;
     shadow.log := tool.helper_name(shadow, 'log')::regclass;
     PERFORM tool.execute_all(ARRAY(SELECT tool.seclusion_sql(shadow)));
-    PERFORM tool.save(shadow);
+    PERFORM tool.keep_unpublished(shadow), tool.save(shadow);
     RETURN shadow;
 END
 $$;

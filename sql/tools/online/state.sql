@@ -177,6 +177,7 @@ BEGIN
     next_phase := tool.phase(shadow);
     PERFORM tool.require_step(tool.phase_number(next_phase) >= tool.phase_number(phase),
         format('%s needs the phase "%s"', part::regclass, next_phase));
+    PERFORM tool.keep_unpublished(shadow);
     RETURN shadow;
 END
 $$;

@@ -10,7 +10,8 @@ CREATE OR REPLACE FUNCTION tool.require_ready_subscribers(scope record.scope, su
         format('cannot %s online yet: publication %I is FOR ALL TABLES, and would also send the shadows', scope.subject, pubname),
         'Run the rows of snowflake_subscriber_plan() on each subscriber. Then pass subscribers_ready => true.')
     FROM pg_publication WHERE puballtables
-        AND EXISTS (SELECT FROM tool.copied_tables(scope.narrow) WHERE tool.phase(tool.shadow_of(part)) = 'add shadows');
+        AND EXISTS (SELECT FROM tool.copied_tables(scope.narrow)
+            WHERE oid <> ALL (tool.excepting(part)) AND tool.phase(tool.shadow_of(part)) = 'add shadows');
 $$;
 
 -- A statement that widens a subscriber's column: with snowflake_id if it has that, which also handles its views.
@@ -80,7 +81,7 @@ CREATE OR REPLACE FUNCTION tool.subscriber_plan(tbl regclass, col name) RETURNS 
         SELECT 0, tool.stubs_sql(part),
             format(
                 'Only the online way needs this. Once the subscriber is past the cut-over: DROP SCHEMA _snowflake_shadow_%s CASCADE;', part)
-        FROM scope, tool.copied_tables(narrow) WHERE EXISTS (SELECT FROM pg_publication WHERE puballtables)
+        FROM scope, tool.copied_tables(narrow) WHERE EXISTS (SELECT FROM pg_publication WHERE puballtables AND oid <> ALL (tool.excepting(part)))
     )
     SELECT row_number() OVER (ORDER BY stage = 0, stage, sql COLLATE "C")::integer, sql || ';', warning FROM work ORDER BY 1;
 $$;

@@ -120,7 +120,7 @@ BEGIN
              FROM pg_attribute WHERE attrelid = prrelid AND attnum = ANY (prattrs)),
             ' WHERE (' || tool.keep_spelling(false, pg_get_expr(prqual, prrelid)) || ')')
         FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
-        WHERE r.oid = ANY (tool.among(objects, 'pg_publication_rel'));
+        WHERE r.oid = ANY (tool.among(objects, 'pg_publication_rel')) AND NOT puballtables;
 END
 $$;
 

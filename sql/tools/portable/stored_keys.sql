@@ -139,24 +139,47 @@ CREATE OR REPLACE FUNCTION tool.holds_keys(tbl oid, number smallint, low bigint,
     FROM tool.search_family(tbl, number, low, high, NULL, 'twitter', true);
 $$;
 
--- Catches up with the keys that can be read at once: rows may have come without their fence.
-CREATE OR REPLACE FUNCTION tool.pass_stored_keys() RETURNS void
-    LANGUAGE plpgsql VOLATILE @path@ AS $$
+-- Catches up with the keys that can be read at once: rows may have come without their fence. Says which tables it could not read.
+CREATE OR REPLACE FUNCTION tool.pass_keys_within(reach interval) RETURNS text
+    LANGUAGE plpgsql VOLATILE STRICT @path@ AS $$
 #variable_conflict use_column
 DECLARE
     floor_ms bigint;
     unread text;
 BEGIN
     SELECT max(core.ms_of(highest, spec) + spec.tick_ms)
-            FILTER (WHERE is_ahead AND highest < api.snowflake_min_id(now() + core.max_clock_jump(), layout)),
+            FILTER (WHERE is_ahead AND highest < api.snowflake_min_id(now() + reach, layout)),
         tool.listing('could not catch up with', array_agg(format('%s (%s)', place, passed_over)) FILTER (WHERE passed_over IS NOT NULL))
     INTO floor_ms, unread FROM tool.stored_keys(false), core.spec_of(layout) AS spec;
-    IF unread IS NOT NULL THEN
-        RAISE WARNING USING MESSAGE = unread, HINT = 'If their rows came from another server in this shard, call snowflake_catch_up().';
-    END IF;
     PERFORM core.raise_floor(floor_ms, core.now());
     RAISE SQLSTATE 'SF000';
 EXCEPTION WHEN SQLSTATE 'SF000' THEN
-    RETURN;
+    RETURN unread;
+END
+$$;
+
+-- The same, as a shard is set.
+CREATE OR REPLACE FUNCTION tool.pass_stored_keys() RETURNS void
+    LANGUAGE plpgsql VOLATILE @path@ AS $$
+DECLARE
+    unread CONSTANT text := tool.pass_keys_within(core.max_clock_jump());
+BEGIN
+    IF unread IS NOT NULL THEN
+        RAISE WARNING USING MESSAGE = unread, HINT = 'If their rows came from another server in this shard, call snowflake_catch_up().';
+    END IF;
+END
+$$;
+
+-- The same, inside any role's call for an ID. That role may have stored a key far ahead, and must not learn of others' tables.
+CREATE OR REPLACE FUNCTION tool.heal_lost_fence() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET client_min_messages = error @pinned@ AS $$
+DECLARE
+    -- While ALTER TABLE rewrites, the catalog does not describe the stored rows.
+    unread CONSTANT text := CASE WHEN EXISTS (SELECT FROM pg_class WHERE relrewrite <> 0)
+        THEN 'could not read the stored keys while a table is rewritten' ELSE tool.pass_keys_within('1 hour') END;
+BEGIN
+    IF unread IS NOT NULL THEN
+        RAISE LOG USING MESSAGE = unread, HINT = 'The fence was overwritten. Call snowflake_catch_up().';
+    END IF;
 END
 $$;

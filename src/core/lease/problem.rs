@@ -58,6 +58,8 @@ pub enum Cause {
     GatewayOff,
     #[error("etcd is out of space")]
     NoSpace,
+    #[error("ZooKeeper has local sessions, which may not make the ephemeral node of a renewal")]
+    LocalSessions,
 }
 
 impl Problem {
@@ -128,6 +130,10 @@ impl Cause {
             Self::ZooKeeperRefused => {
                 "Check snowflake_id.zookeeper_user, its password, and the ACL and the quota of \
                  snowflake_id.zookeeper_prefix."
+            }
+            Self::LocalSessions => {
+                "Set localSessionsUpgradingEnabled=true on each ZooKeeper server, and restart them \
+                 one at a time. Issuing resumes by itself."
             }
             Self::OldCertificate => {
                 "Issue it again with an extension, which makes it a v3: for example, give \

@@ -5,12 +5,12 @@ use super::defaults::{self, Layouts};
 use crate::pg::catalog::{self, Column};
 use crate::pg::catalog_rows::*;
 use crate::pg::local::BackendLocal;
+use crate::pg::versions::CacheId;
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Datum, Oid};
 use snowflake_id_core::layout::TWITTER;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::c_int;
 
 /// What this session has found. All of it is forgotten once any table that was read for it changes, or any function.
 #[derive(Default)]
@@ -33,7 +33,7 @@ fn with_known<T>(work: impl FnOnce(&mut Known) -> T) -> T {
         unsafe {
             pg_sys::CacheRegisterRelcacheCallback(Some(on_table_change), Datum::null());
             pg_sys::CacheRegisterSyscacheCallback(
-                pg_sys::SysCacheIdentifier::PROCOID as c_int,
+                pg_sys::SysCacheIdentifier::PROCOID as CacheId,
                 Some(on_function_change),
                 Datum::null(),
             );
@@ -58,7 +58,7 @@ extern "C-unwind" fn on_table_change(_context: Datum, table: Oid) {
 }
 
 #[pg_guard]
-extern "C-unwind" fn on_function_change(_context: Datum, _cache: c_int, _hash: u32) {
+extern "C-unwind" fn on_function_change(_context: Datum, _cache: CacheId, _hash: u32) {
     forget();
 }
 

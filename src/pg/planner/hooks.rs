@@ -12,38 +12,75 @@ use pgrx::pg_sys::{self, Oid, PlannerInfo, RelOptInfo, ffi::pg_guard_ffi_boundar
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
-static NEXT_INFO: BackendLocal<Cell<pg_sys::get_relation_info_hook_type>> =
-    BackendLocal::new(Cell::new(None));
 static NEXT_STATS: BackendLocal<Cell<pg_sys::get_relation_stats_hook_type>> =
     BackendLocal::new(Cell::new(None));
 static NEXT_ACCESS: BackendLocal<Cell<pg_sys::object_access_hook_type>> =
     BackendLocal::new(Cell::new(None));
 
 pub(in crate::pg) fn install() {
+    watch_tables();
     // SAFETY: only this process's one thread uses these variables.
     unsafe {
-        NEXT_INFO.set(pg_sys::get_relation_info_hook);
         NEXT_STATS.set(pg_sys::get_relation_stats_hook);
         NEXT_ACCESS.set(pg_sys::object_access_hook);
-        pg_sys::get_relation_info_hook = Some(on_table);
         pg_sys::get_relation_stats_hook = Some(on_statistics);
         pg_sys::object_access_hook = Some(on_object);
     }
 }
 
-#[pg_guard]
-unsafe extern "C-unwind" fn on_table(
-    root: *mut PlannerInfo,
-    relation: Oid,
-    has_children: bool,
-    table: *mut RelOptInfo,
-) {
-    // SAFETY: the planner passes live structs. It builds the tables that a query names before it
-    // hands out the clauses, and their partitions afterwards.
-    unsafe {
-        if let Some(next) = NEXT_INFO.get() {
-            pg_guard_ffi_boundary(|| next(root, relation, has_children, table));
+#[cfg(not(feature = "pg19"))]
+fn watch_tables() {
+    static NEXT: BackendLocal<Cell<pg_sys::get_relation_info_hook_type>> =
+        BackendLocal::new(Cell::new(None));
+    #[pg_guard]
+    unsafe extern "C-unwind" fn hook(
+        root: *mut PlannerInfo,
+        relation: Oid,
+        has_children: bool,
+        table: *mut RelOptInfo,
+    ) {
+        // SAFETY: the planner passes live structs.
+        unsafe {
+            if let Some(next) = NEXT.get() {
+                pg_guard_ffi_boundary(|| next(root, relation, has_children, table));
+            }
+            on_table(root, relation, table);
         }
+    }
+    // SAFETY: only this process's one thread uses the variable.
+    NEXT.set(unsafe { (&raw mut pg_sys::get_relation_info_hook).replace(Some(hook)) });
+}
+
+#[cfg(feature = "pg19")]
+fn watch_tables() {
+    static NEXT: BackendLocal<Cell<pg_sys::build_simple_rel_hook_type>> =
+        BackendLocal::new(Cell::new(None));
+    #[pg_guard]
+    unsafe extern "C-unwind" fn hook(
+        root: *mut PlannerInfo,
+        table: *mut RelOptInfo,
+        entry: *mut pg_sys::RangeTblEntry,
+    ) {
+        // SAFETY: the planner passes live structs.
+        unsafe {
+            if let Some(next) = NEXT.get() {
+                pg_guard_ffi_boundary(|| next(root, table, entry));
+            }
+            if (*entry).rtekind == pg_sys::RTEKind::RTE_RELATION {
+                on_table(root, (*entry).relid, table);
+            }
+        }
+    }
+    // SAFETY: only this process's one thread uses the variable.
+    NEXT.set(unsafe { (&raw mut pg_sys::build_simple_rel_hook).replace(Some(hook)) });
+}
+
+/// # Safety
+/// The planner is building `table`. It builds those that a query names before it hands out the clauses, and their
+/// partitions afterwards.
+unsafe fn on_table(root: *mut PlannerInfo, relation: Oid, table: *mut RelOptInfo) {
+    // SAFETY: as the caller promised.
+    unsafe {
         if (*table).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
             let deletes = retention::applies(&*root);
             retention::guard_actions(&*root, relation, &*table);

@@ -5,11 +5,14 @@
 use super::calls::{self, Asked, Kind};
 use super::nodes::{each_child, list_nodes, node_as, nth};
 use crate::pg::catalog::{self, Column, Function};
+use crate::pg::local::BackendLocal;
 use pgrx::pg_sys::{
     self, CommonTableExpr, FuncExpr, Node, NodeTag, Oid, Query, RTEKind, RangeTblEntry, SubLink,
     TargetEntry, Var,
 };
+use std::cell::Cell;
 use std::ffi::CStr;
+use std::ptr::null_mut;
 
 /// Views upon views can name the same column a great many times.
 const MOST_STEPS: usize = 2000;
@@ -163,7 +166,7 @@ impl Origins {
                         all.find(|it| CStr::from_ptr(it.ctename) == CStr::from_ptr(entry.ctename))?;
                     self.follow_output(node_as(named.ctequery, NodeTag::T_Query)?, number, home)?;
                 }
-                #[cfg(feature = "pg18")]
+                #[cfg(not(any(feature = "pg15", feature = "pg16", feature = "pg17")))]
                 RTEKind::RTE_GROUP => self.follow(nth(entry.groupexprs, number)?, scope)?,
                 _ => {}
             }
@@ -196,29 +199,32 @@ impl Origins {
     }
 }
 
-/// Marks the planner run of `inlined`, in which a layout that was left out stays so.
-pub(super) const ONLY_INLINING: pg_sys::Index = pg_sys::Index::MAX;
+static INLINING: BackendLocal<Cell<bool>> = BackendLocal::new(Cell::new(false));
+
+/// Whether `inlined` is at work, for which a layout that was left out stays so.
+pub(super) fn is_inlining() -> bool {
+    INLINING.get()
+}
 
 /// What the planner will put in the place of a call of a user's SQL function, if anything.
 ///
 /// # Safety
 /// `call` is a live call of `function`.
 pub(super) unsafe fn inlined(call: &FuncExpr, function: &Function) -> Option<*mut Node> {
-    // SAFETY: PostgreSQL itself simplifies with such an empty run, in expression_planner_with_deps().
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            INLINING.set(self.0);
+        }
+    }
+    // SAFETY: with no planner run, PostgreSQL looks up none of the columns among the arguments.
     unsafe {
         let would_run = function.is_immutable
             && list_nodes(call.args).all(|it| pgrx::is_a(it, NodeTag::T_Const));
         (function.is_sql && !call.funcretset && !would_run).then_some(())?;
-        let mut glob =
-            pg_sys::PlannerGlobal { type_: NodeTag::T_PlannerGlobal, ..Default::default() };
-        let mut root = pg_sys::PlannerInfo {
-            type_: NodeTag::T_PlannerInfo,
-            glob: &mut glob,
-            query_level: ONLY_INLINING,
-            ..Default::default()
-        };
+        let _restore = Restore(INLINING.replace(true));
         let body =
-            pg_sys::eval_const_expressions(&mut root, std::ptr::from_ref(call).cast_mut().cast());
+            pg_sys::eval_const_expressions(null_mut(), std::ptr::from_ref(call).cast_mut().cast());
         node_as::<FuncExpr>(body, NodeTag::T_FuncExpr)
             .is_none_or(|it| it.funcid != call.funcid)
             .then_some(body)

@@ -6,7 +6,7 @@
 
 use super::calls::{self, Kind};
 use super::nodes::{layout_constant, list_nodes, node_as};
-use super::origins::{ONLY_INLINING, Scope};
+use super::origins::{Scope, is_inlining};
 use super::wrong_layout::{self, Check};
 use crate::pg::catalog;
 use crate::pg::catalog_rows::DEFAULTS;
@@ -34,7 +34,7 @@ pub fn support(request: &PlannerNode) -> Option<PlannerNode> {
         let call = request.fcall.as_ref()?;
         let function = catalog::function(call.funcid)?;
         let is_omitted = function.name.is_any_of(&[OMITTED_LAYOUT, OMITTED_ISSUING_LAYOUT]);
-        if request.root.as_ref().is_some_and(|it| it.query_level == ONLY_INLINING) {
+        if request.root.is_null() && is_inlining() {
             return is_omitted
                 .then(|| PlannerNode(pg_sys::copyObjectImpl(request.fcall.cast()).cast()));
         }

@@ -1,6 +1,7 @@
 //! A `timestamptz`, over its whole range and with its infinities.
 
 use super::abi::{argument, result};
+use crate::pg::versions::{date_as_instant, timestamp_as_instant};
 use pgrx::pg_sys::{self, Datum};
 use snowflake_id_core::Error;
 use snowflake_id_core::time::Utc;
@@ -15,16 +16,10 @@ result!(Timestamp, "timestamptz", |Timestamp(us)| Datum::from(us));
 /// A `timestamp` or a `date`, as the instant that a comparison takes it for: in the session's time
 /// zone, and an infinity where that is out of range.
 pub struct LocalTime(pub Timestamp);
-argument!(LocalTime, |datum| LocalTime(Timestamp(pg_sys::timestamp2timestamptz_opt_overflow(
-    datum.value() as i64,
-    &mut 0
-))));
+argument!(LocalTime, |datum| LocalTime(Timestamp(timestamp_as_instant(datum.value() as i64))));
 
 pub struct LocalDate(pub Timestamp);
-argument!(LocalDate, |datum| LocalDate(Timestamp(pg_sys::date2timestamptz_opt_overflow(
-    datum.value() as i32,
-    &mut 0
-))));
+argument!(LocalDate, |datum| LocalDate(Timestamp(date_as_instant(datum.value() as i32))));
 pgrx::impl_sql_translatable!(LocalTime, arg_only = "timestamp");
 pgrx::impl_sql_translatable!(LocalDate, arg_only = "date");
 

@@ -12,6 +12,9 @@ use snowflake_id_core::text::printable;
 use std::collections::BTreeMap;
 use zookeeper_client::{Acls, Client, Error, SessionState, TlsOptions};
 
+/// An error code of ZooKeeper's for which the client has no name.
+const EPHEMERAL_ON_LOCAL_SESSION: i32 = -120;
+
 pub struct ZooKeeper {
     settings: StoreSettings,
     failover: Failover,
@@ -84,6 +87,7 @@ fn finish<T>(
             Error::NoAuth | Error::AuthFailed | Error::InvalidAcl | Error::QuotaExceeded => {
                 Cause::ZooKeeperRefused
             }
+            Error::UnexpectedErrorCode(EPHEMERAL_ON_LOCAL_SESSION) => Cause::LocalSessions,
             _ => Cause::ZooKeeperUnreachable,
         };
         Problem::Failed(cause, printable(&format!("{host}: {error}"), MAX_QUOTE_CHARS))
