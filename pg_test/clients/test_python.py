@@ -106,6 +106,11 @@ def test_alembic_finds_nothing_to_change_and_reflection_no_sequence(engine, reci
     assert (key["default"], key["autoincrement"]) == ("gen_snowflake()", False)
 
 
+def test_reflection_finds_no_sequence_in_an_adopted_table(engine, db):
+    db.run("CREATE TABLE orders (id serial PRIMARY KEY); SELECT snowflake_adopt('orders', 'id')")
+    assert not sqlalchemy.inspect(engine).get_columns("orders")[0]["autoincrement"]
+
+
 def test_alembic_can_be_told_to_pass_over_the_ledger(engine, db):
     db.run("SELECT snowflake_backfill(now(), 900)")
 

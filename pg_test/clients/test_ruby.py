@@ -78,8 +78,8 @@ def test_rails_can_be_told_to_pass_over_the_ledger(rails, db, tmp_path):
         assert ("snowflake_backfill_ledger" in (tmp_path / "schema.rb").read_text()) == is_dumped
 
 
-def test_sequel_takes_gen_snowflake_for_no_sequence(ruby, db, place):
-    db.run("CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT gen_snowflake('discord'), item text)")
+def test_sequel_finds_no_sequence_in_an_adopted_table(ruby, db, place):
+    db.run("CREATE TABLE orders (id serial PRIMARY KEY, item text); SELECT snowflake_adopt('orders', 'id')")
     printed = ruby(f"""
         require "sequel"
         database = Sequel.postgres(JSON.parse('{json.dumps(place)}', symbolize_names: true))

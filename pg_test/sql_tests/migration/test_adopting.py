@@ -115,7 +115,7 @@ def test_views_come_back_with_all_that_they_had(migration, db, new_role):
     migration.load("views", reader=new_role())
     untouched = db.value("SELECT 'untouched'::regclass::oid")
     assert sorted(migration.adopt("t")) == [
-        "+id bigint DEFAULT public.snowflake_nextval('twitter'::public.snowflake_layout) NOT NULL",
+        "+id bigint DEFAULT public.gen_snowflake('twitter'::public.snowflake_layout) NOT NULL",
         "-ALTER TABLE ONLY public.t ALTER COLUMN id SET DEFAULT nextval('public.t_id_seq'::regclass);",
         "-id integer NOT NULL",
     ]

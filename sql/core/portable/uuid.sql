@@ -21,14 +21,14 @@ $$;
 -- The microseconds fill rand_a, as in section 6.2, method 3. A call takes longer than one of them.
 -- The time is used once, so that the planner can inline a reading of the clock: 512/125 gives 4096ths of a millisecond.
 CREATE OR REPLACE FUNCTION core.v7_from(unix_us bigint) RETURNS uuid LANGUAGE sql VOLATILE PARALLEL SAFE
-    RETURN (overlay(lpad(to_hex(unix_us * 512 / 125), 15, '0') PLACING '7' FROM 13 FOR 0)
-        || right(gen_random_uuid()::text, 17))::uuid;
+    RETURN encode(overlay(uuid_send(gen_random_uuid())
+        PLACING int8send(overlay((unix_us * 512 / 125)::bit(60) PLACING B'0111' FROM 49 FOR 0)::bigint) FROM 1), 'hex')::uuid;
 
 -- The clock, in Unix microseconds.
 CREATE OR REPLACE FUNCTION core.now_us() RETURNS bigint LANGUAGE sql VOLATILE PARALLEL SAFE
     RETURN date_part('epoch', clock_timestamp()) * 1000000::float8;
 
--- It was released in PL/pgSQL: see "Changing the SQL" in CONTRIBUTING.md. A definer, so that it needs no USAGE on our schema.
+-- It was released in PL/pgSQL: see "Two promises" in CONTRIBUTING.md. A definer, so that it needs no USAGE on our schema.
 CREATE OR REPLACE FUNCTION api.uuid_v7() RETURNS uuid LANGUAGE plpgsql VOLATILE PARALLEL SAFE SECURITY DEFINER AS $$
 BEGIN
     RETURN core.v7_from(core.now_us());

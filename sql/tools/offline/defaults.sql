@@ -20,8 +20,9 @@ DECLARE
     col CONSTANT name := (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (key.relation, key.number));
     former CONSTANT api.snowflake_layout := tool.layout_of(key);
     target CONSTANT api.snowflake_layout := tool.target_layout(key, layout);
+    -- Several ORMs take any default with "nextval" in it for a sequence's.
     new_default CONSTANT text := coalesce(tool.kept_default(key, layout),
-        format('%s(%s)', 'api.snowflake_nextval', tool.layout_sql(target)));
+        format('%s(%s)', 'api.gen_snowflake', tool.layout_sql(target)));
 BEGIN
     sql := format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s', key.relation::regclass, col, new_default);
     IF former OPERATOR(@extschema@.<>) target THEN
