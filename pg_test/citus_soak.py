@@ -81,12 +81,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--crashes", type=int, default=100)
+    parser.add_argument("--nodes", type=int, default=4)
     options, started = parser.parse_args(), time.monotonic()
     with scratch_folder() as scratch:
         cluster = Cluster(Installation.chosen(scratch))
         soak = Soak(cluster, options.seed)
         try:
-            for _ in range(3):
+            for _ in range(options.nodes):
                 cluster.new_server().set_clock(0, cached=True)
             cluster.start().coordinator.psql(";".join(SCHEMA))
             soak.run(options.crashes)

@@ -2,11 +2,12 @@
 
 import argparse
 import random
+import shutil
 import threading
 import time
 from collections import Counter
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,7 @@ from harness import sql_edition
 from harness.installation import Installation
 from harness.server import Server
 from harness.session import Session
-from harness.system import scratch_folder
+from harness.system import run, scratch_folder
 
 # For each layout, the IDs in a call. The narrow ones wait for ticks all the time.
 BATCHES = {"twitter": 40_000, "instagram": 10_000, "js53": 2000, "sonyflake": 400}
@@ -33,9 +34,9 @@ FENCE_CHANGES = {
     "advance": "SELECT snowflake_advance({ms}::bigint << 16, 'mastodon')",
     "catch up": "SELECT snowflake_catch_up()",
 }
-FAULTS = [*CRASHES * 10, "fast restart", *["clock step"] * 8, "clock jump", "new settings", *FENCE_CHANGES]
-SQL_EDITION_FAULTS = [it for it in FAULTS if it != "new settings"]
-SQL_EDITION_FAULTS += [*["all sequences shifted", "a sequence set"] * 4, "statistics reset"]
+FAULTS = [*CRASHES * 10, "fast restart", *["clock step"] * 8, "clock jump", *FENCE_CHANGES]
+EXTENSION_FAULTS = [*FAULTS, "new settings", *["copy", "fence lost"] * 2]
+SQL_EDITION_FAULTS = [*FAULTS, *["all sequences shifted", "a sequence set"] * 4, "statistics reset"]
 # A crash has no code; the others are a refusal of the clock, and three forms of a shutdown.
 EXPECTED_ERRORS = {None, "55000", "57P01", "57P02", "57P03"}
 LONGEST_STALL_S = 30
@@ -47,13 +48,13 @@ class Checker:
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter({"IDs": 0, "duplicates": 0, "steps back": 0})
-        self._lock, self._highest = threading.Lock(), -1
+        self._lock, self.highest = threading.Lock(), -1
         # For each writer in a call: the highest ID when it began, and the calls that have ended since.
         self._open: dict[int, tuple[int, list[NDArray[np.int64]]]] = {}
 
     def begin(self, writer: int) -> None:
         with self._lock:
-            self._open[writer] = (self._highest, [])
+            self._open[writer] = (self.highest, [])
 
     def end(self, writer: int, ids: NDArray[np.int64] | None) -> None:
         with self._lock:
@@ -64,7 +65,7 @@ class Checker:
             self.counts["steps back"] += int((np.diff(ids, prepend=floor) <= 0).any())
             for other in overlapped:
                 self.counts["duplicates"] += int((ids.take(ids.searchsorted(other), mode="clip") == other).sum())
-            self._highest = max(self._highest, int(ids.max()))
+            self.highest = max(self.highest, int(ids.max()))
             for _, others in self._open.values():
                 others.append(ids)
 
@@ -80,7 +81,8 @@ class Soak:
         self.unexpected: list[psycopg.Error] = []
         self.last_error: psycopg.Error | None = None
         self.last_served = time.monotonic()
-        self.done = threading.Event()
+        self.done, self.paused = threading.Event(), threading.Event()
+        self.turns = [threading.Lock() for _ in range(4)]
         self.offset = self.highest_offset = 0.0
 
     def issued(self) -> int:
@@ -95,7 +97,10 @@ class Soak:
             try:
                 with closing(Session(self.server.conninfo())) as session:
                     for _ in range(20):
-                        self.issue(writer, session, choices.choice(LAYOUTS), choices.choice(ENDINGS))
+                        while self.paused.is_set():
+                            time.sleep(0.01)
+                        with self.turns[writer]:
+                            self.issue(writer, session, choices.choice(LAYOUTS), choices.choice(ENDINGS))
             except psycopg.Error as error:
                 self.last_error = error
                 if error.sqlstate not in EXPECTED_ERRORS:
@@ -143,6 +148,10 @@ class Soak:
             for policy in (self.random.choice(["wait", "error"]), "continue"):
                 server.set(clock_policy=policy)
                 time.sleep(0.5)
+        elif fault == "copy":
+            self.start_a_copy()
+        elif fault == "fence lost":
+            self.lose_the_fence()
         elif fault == "statistics reset":
             server.ask("SELECT pg_stat_reset_shared('bgwriter')")
         elif fault in ("all sequences shifted", "a sequence set"):
@@ -154,6 +163,39 @@ class Soak:
             ms = max(fence_ms, int((time.time() + self.highest_offset) * 1000)) + 10_000
             with closing(Session(server.conninfo())) as session, suppress(psycopg.errors.ObjectNotInPrerequisiteState):
                 session.run(FENCE_CHANGES[fault].format(ms=ms))
+
+    def start_a_copy(self) -> None:
+        """A copy of the data directory takes the server's place. It must issue nothing until it is confirmed."""
+        server, origin = self.server, self.server.data.with_name("origin")
+        server.ask("SELECT snowflake_nextval('twitter')")
+        server.stop(self.random.choice(["fast", "immediate"]))
+        run(["cp", "-a", server.data.rename(origin), server.data])
+        shutil.rmtree(origin)
+        with closing(Session(server.start().conninfo())) as session:
+            refusal = session.fails("55000", "SELECT snowflake_nextval('twitter')")
+            assert "is a copy" in str(refusal.message_primary)
+            session.run("SELECT snowflake_set_shard(1)")
+
+    def lose_the_fence(self) -> None:
+        """As after logical replication: the rows are there, the fence is not, and the clock is slow."""
+        server = self.server
+        with ExitStack() as stack:
+            self.paused.set()
+            stack.callback(self.paused.clear)
+            for turn in self.turns:
+                stack.enter_context(turn)
+            session, latest = stack.enter_context(closing(Session(server.conninfo()))), 0.0
+            for layout, checker in self.checkers.items():
+                session.run(f"CREATE TABLE IF NOT EXISTS {layout} (id bigint DEFAULT gen_snowflake('{layout}'))")
+                key = max(checker.highest, session.next_id(layout))
+                session.run(f"INSERT INTO {layout} VALUES ({key})")
+                latest = max(latest, session.value("SELECT snowflake_time($1, $2)", key, layout).timestamp())
+            session.run("SELECT setval('snowflake_fence', 0)")
+            server.stop("immediate")
+            self.offset = latest - time.time() - self.random.choice([0.3, 5, 1800])
+            self.highest_offset = max(self.highest_offset, latest - time.time())
+            server.set_clock(self.offset)
+            server.start().ask("SELECT snowflake_nextval('twitter')")
 
     def set_sequences(self, session: Session, all_of_them: bool) -> None:
         if all_of_them:
@@ -178,7 +220,7 @@ class Soak:
         writers = [threading.Thread(target=self.write, args=[writer], daemon=True) for writer in range(4)]
         for writer in writers:
             writer.start()
-        faults, inflicter = FAULTS if self.is_native else SQL_EDITION_FAULTS, ThreadPoolExecutor(1)
+        faults, inflicter = EXTENSION_FAULTS if self.is_native else SQL_EDITION_FAULTS, ThreadPoolExecutor(1)
         history: list[str] = []
         while (self.issued() < ids or self.crashes() < crashes) and not self.unexpected:
             time.sleep(self.random.uniform(0.3, 1.5))
