@@ -16,7 +16,8 @@ LOGICAL = {"wal_level": "logical"}
 
 
 def recipe(server, name, variables=""):
-    return manual.run_sql(server, variables + manual.named("docs/sharding.md", name))
+    page = "docs/high-availability.md" if name == "check" else "docs/sharding.md"
+    return manual.run_sql(server, variables + manual.named(page, name))
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_a_promoted_standby_with_a_slow_clock_beside_its_old_primary(on_host):
     assert "critical" not in recipe(standby, "check")
 
 
-def test_a_restored_backup_refuses_until_it_has_an_entry(on_host):
+def test_a_restored_backup_refuses_without_an_entry(on_host):
     copy = on_host("staging", on_host("db1"), config={"cluster_name": "shop"}, logical_shards="7")
     session = copy.connect()
     for call in (INSERT, "SELECT snowflake_nextval_for(7)", "SELECT snowflake_backfill('2020-01-01', 9)"):
@@ -65,8 +66,32 @@ def test_a_restored_backup_refuses_until_it_has_an_entry(on_host):
         assert f'"staging:{copy.port}", then "staging", then "shop"' in hint
     assert session.findings()["shard"] == ("critical", "this server is not in snowflake_id.shard_map", hint)
     assert session.row("SELECT shard_id, shard_source FROM snowflake_status") == (None, "map")
-    recipe(copy, "staging")
-    assert session.value("SELECT snowflake_shard(snowflake_nextval())") == 1000
+
+
+@pytest.mark.parametrize("source", ["shard_id", "map", pytest.param("lease", marks=pytest.mark.full)])
+def test_a_copy_for_staging_has_its_own_shard_on_any_host_and_takes_no_lease(new_server, new_etcd, source):
+    etcd = new_etcd() if source == "lease" else None
+    settings = etcd.settings if etcd else {"shard_map": "db1=1"} if source == "map" else {"shard_id": 1}
+    options = {"shard_id": None, "logical_shards": "2000", "start": False} | settings
+    origin = new_server(**options).with_host_name("db1").start()
+    origin.psql(f"CREATE EXTENSION snowflake_id; {NEXT}")
+    copy = new_server(**options).with_host_name("elsewhere").copy_from(origin)
+    with (copy.data / "postgresql.auto.conf").open("a") as file:
+        file.write(manual.named("docs/backups.md", "staging"))
+    session = copy.start().connect()
+    assert session.value("SELECT snowflake_shard(snowflake_nextval())") == 1000 and "shard" not in session.findings()
+    assert not etcd or origin.ask("SELECT count(*) FROM snowflake_leases()") == 1
+
+
+def test_the_check_finds_a_standby_that_has_no_shard(new_server):
+    primary = new_server(shard_id=None)
+    standby = new_server(shard_id=None, start=False).copy_from(primary, standby=True).start()
+    primary.psql(f"SELECT snowflake_set_shard(37); {NEXT}")
+    assert recipe(standby, "check").startswith("critical")
+    standby.psql("SELECT snowflake_set_shard(37)")
+    assert [line[:2] for line in recipe(standby, "check").splitlines()] == ["ok", "ok"]
+    standby.psql("SELECT pg_promote()")
+    assert standby.ask("SELECT snowflake_shard(snowflake_nextval())") == 37
 
 
 @pytest.mark.full

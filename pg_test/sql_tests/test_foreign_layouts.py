@@ -56,6 +56,10 @@ GENERATORS = {
     "bwmarrin's snowflake for Go": TWITTER,
     # RobThree/IdGen: IdGeneratorOptions.cs, IdStructure.cs, IdGenerator.cs
     "IdGen for .NET": Generator("2015-01-01 00:00Z", 10, 12),
+    # ClickHouse/ClickHouse: generateSnowflakeID.cpp
+    "ClickHouse's generateSnowflakeID": Generator("1970-01-01 00:00Z", 10, 12),
+    # rixlhq/snowid-postgres: README.md, docs/reference.md
+    "pg_snowid": Generator("2024-01-01 00:00Z", 10, 12),
     # sony/sonyflake: sonyflake.go, v2/sonyflake.go
     "Sonyflake 1": Generator("2014-09-01 00:00Z", 16, 8, 10 * MILLISECOND, node_last=True),
     "Sonyflake 2": Generator("2025-01-01 00:00Z", 16, 8, 10 * MILLISECOND, node_last=True),

@@ -19,11 +19,15 @@ def test_the_sql_runs(new_server, page):
 def test_the_scrambling_recipe_keeps_the_key_from_ordinary_roles(shared_server, db, new_role):
     manual.run_sql(shared_server, manual.sql_of("docs/formats.md"), db.database)
     session = shared_server.connect(db.database, new_role())
-    assert session.value("SELECT private_id(public_id(42))") == 42
-    session.fails("42501", "TABLE secrets.url_key")
+    for forbidden in ("TABLE secrets.url_key", "SELECT public_id(42)", "SELECT private_id('00000000000')"):
+        session.fails("42501", forbidden)
     db.run(manual.named("docs/formats.md", "limit-scrambling").replace("web", web := new_role()))
-    session.fails("42501", "SELECT public_id(42)")
-    assert shared_server.connect(db.database, web).value("SELECT private_id(public_id(42))") == 42
+    session = shared_server.connect(db.database, web)
+    assert session.value("SELECT bool_and(private_id(public_id(n)) = n) FROM generate_series(1, 2000) n")
+    highest = db.value("SELECT snowflake_to_text($1, 'base62')", 2**63 - 1)
+    assert session.value("SELECT public_id(private_id($1))", highest) == highest
+    for bad in ["", "tea", "AzL8n0Y58m8", "z" * 11, "0" * 12, "0000000000é", "0" * 11 + "\n", "x" * 10**6, None]:
+        assert session.value("SELECT private_id($1)", bad) is None
 
 
 def test_the_reference_names_every_public_function_view_and_setting(db):
@@ -38,7 +42,7 @@ def test_the_reference_names_every_public_function_view_and_setting(db):
     assert len(names) > 60 and [name for name in names if not re.search(rf"\b{name}\b", REFERENCE)] == []
 
 
-@pytest.mark.parametrize("page", [*manual.pages(), "CONTRIBUTING.md"])
+@pytest.mark.parametrize("page", [*manual.pages(), "CONTRIBUTING.md", "CHANGELOG.md"])
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", (REPOSITORY / page).read_text()):
         target = (REPOSITORY / page).parent / path if path else REPOSITORY / page

@@ -1,4 +1,4 @@
-//! A layout as 16 bytes, on disk and on the wire. docs/reference.md has the format: never change it.
+//! A layout as 16 bytes, on disk and on the wire. docs/design.md has the format: never change it.
 
 use super::{Layout, Tick};
 use crate::{Error, Result};

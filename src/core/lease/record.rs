@@ -1,4 +1,4 @@
-//! A shard's record in the store. docs/sharding.md has the format: old records must keep opening.
+//! A shard's record in the store. docs/design.md has the format: old records must keep opening.
 
 use crate::layout::END_OF_TIME_MS;
 use serde::{Deserialize, Serialize};

@@ -1,0 +1,82 @@
+"""The manual's recipes that change a user's rows."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from harness import manual
+
+NOON = datetime(2024, 5, 1, 12, tzinfo=UTC)
+TIMES = pytest.mark.parametrize("kind", ["timestamp", "timestamptz"])
+
+
+@pytest.fixture
+def follow(shared_server, db):
+    """Runs blocks in a session whose time zone is not the one in which the rows were written."""
+
+    def run(page, *names):
+        blocks = [manual.named(f"docs/{page}.md", name) for name in names]
+        return shared_server.psql("\n".join(["SET timezone = 'Asia/Tokyo';", *blocks]), db.database)
+
+    return run
+
+
+@TIMES
+@pytest.mark.both_editions
+def test_rekeying_keeps_each_rows_time_and_its_old_key(db, follow, kind):
+    db.run(f"CREATE TABLE users (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), created_at {kind})")
+    old = db.value("INSERT INTO users (created_at) VALUES ('2024-05-01 12:00') RETURNING id")
+    follow("time-queries", "rekey")
+    assert db.row("SELECT uuid_time(id), old_id FROM users") == (NOON, old)
+
+
+@TIMES
+def test_a_backfill_becomes_the_key_under_its_views_and_references(db, follow, kind):
+    db.run(f"""
+        CREATE TABLE posts (id serial PRIMARY KEY, created_at {kind} DEFAULT '2024-05-01 12:00');
+        CREATE TABLE comments (post_id int REFERENCES posts, was int);
+        CREATE VIEW thread AS SELECT posts.id, was FROM posts JOIN comments ON post_id = posts.id;
+        INSERT INTO posts SELECT FROM generate_series(1, 500); INSERT INTO comments SELECT id, id FROM posts""")
+    follow("migration", "backfill")
+    live = db.value("INSERT INTO posts (created_at) VALUES (now()) RETURNING id")
+    follow("migration", "backfill-swap")
+    moved = "SELECT snowflake_time(id), count(*) FROM thread JOIN posts USING (id) WHERE was = old_id GROUP BY 1"
+    assert db.row(moved) == (NOON, 500) and db.value("SELECT id FROM posts WHERE old_id IS NULL") == live
+
+
+@pytest.mark.both_editions
+@pytest.mark.parametrize("layout", ["twitter", "discord"])
+def test_a_table_becomes_the_first_partition(db, follow, layout):
+    db.run(f"""
+        CREATE TABLE logs (id serial PRIMARY KEY, line text CHECK (line <> '')); INSERT INTO logs DEFAULT VALUES;
+        SELECT snowflake_adopt('logs', 'id', '{layout}'); INSERT INTO logs DEFAULT VALUES""")
+    assert follow("time-queries", "stays-behind") == ""
+    db.run("""
+        CREATE VIEW v AS TABLE logs; CREATE TABLE notes (log_id bigint REFERENCES logs); CREATE POLICY p ON logs;
+        CREATE TRIGGER t BEFORE UPDATE ON logs FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()""")
+    listed = follow("time-queries", "stays-behind")
+    assert all(it in listed for it in ("view v", "notes_log_id_fkey", "policy p", "trigger t"))
+    follow("time-queries", "partition-existing")
+    db.run("INSERT INTO logs DEFAULT VALUES")
+    db.run(f"INSERT INTO logs VALUES (snowflake_make(now() + interval '2 days', 1, 0, '{layout}'))")
+    assert db.rows("SELECT snowflake_drop_partitions('logs', now())") == []
+    assert db.row("SELECT count(*), count(DISTINCT tableoid) FROM logs") == (4, 2)
+
+
+@pytest.mark.both_editions
+def test_rows_leave_the_default_partition_with_all_their_columns(db, follow):
+    db.run("""
+        CREATE TABLE events (id bigint DEFAULT gen_snowflake(), body text, extra text) PARTITION BY RANGE (id);
+        CREATE TABLE events_default (extra text, body text, id bigint);
+        ALTER TABLE events ATTACH PARTITION events_default DEFAULT; INSERT INTO events VALUES (DEFAULT, 'b', 'e')""")
+    before = db.rows("TABLE events")
+    follow("time-queries", "move-rows")
+    assert db.rows("TABLE events") == before and db.rows("TABLE events_default") == []
+
+
+def test_a_driver_that_sends_and_takes_only_text_reads_a_ulid(db):
+    db.run("CREATE TABLE orders (id bigint DEFAULT gen_snowflake(), code ulid DEFAULT gen_ulid())")
+    key, code = db.row("INSERT INTO orders DEFAULT VALUES RETURNING id, code::text")
+    db.run(f"PREPARE find (text) AS {manual.named('docs/clients.md', 'sqlx')}")
+    assert db.connection.execute(f"EXECUTE find ('{code}')", binary=True).fetchall() == [(key, code)]
+    db.fails("42883", "PREPARE without_casts (text) AS SELECT FROM orders WHERE code = $1")
