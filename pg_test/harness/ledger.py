@@ -82,4 +82,5 @@ class Ledger:
             while by_end[ended].ended < call.started:
                 highest = max(highest, by_end[ended].ids[-1])
                 ended += 1
-            assert all(a < b for a, b in itertools.pairwise([highest, *call.ids])), "the IDs stepped back"
+            for earlier, later in itertools.pairwise([highest, *call.ids]):
+                assert earlier < later, f"the IDs stepped back from {earlier} to {later}"

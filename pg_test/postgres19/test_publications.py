@@ -91,7 +91,8 @@ def subscribe(subscriber, publisher):
 def test_synchronizing_beside_writers_repeats_no_id_and_keeps_the_shard(publisher, new_server, clock):
     server, ledger = new_server(shard_id=2, clock=clock, config={"wal_retrieve_retry_interval": "50ms"}), Ledger()
     subscriber = server.connect()
-    subscriber.run("CREATE TABLE own (id bigint PRIMARY KEY DEFAULT snowflake_nextval())")
+    owner = sql_edition.hand_over(server, "postgres")
+    owner.run("CREATE TABLE own (id bigint PRIMARY KEY DEFAULT snowflake_nextval())")
     with ledger.writers(server, 3, INSERT):
         subscribe(subscriber, publisher)
         for _ in range(5):

@@ -13,7 +13,8 @@ def test_the_sql_runs(new_server, page):
     sql = manual.sql_of(page)
     sets_itself_up = "CREATE EXTENSION snowflake_id" in sql
     server = new_server(shard_id=None, start=False).start() if sets_itself_up else new_server(shard_id=300)
-    assert manual.run_sql(server, sql)
+    printed = manual.run_sql(server, f"{sql}\nSELECT 'the end';")
+    assert printed.strip().endswith("the end") and "critical" not in printed
 
 
 def test_the_scrambling_recipe_keeps_the_key_from_ordinary_roles(shared_server, db, new_role):

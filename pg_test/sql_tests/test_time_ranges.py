@@ -168,10 +168,16 @@ HOOKS = """
     #include "postgres.h"
     #include "fmgr.h"
     #include "catalog/objectaccess.h"
+    #include "optimizer/pathnode.h"
     #include "optimizer/plancat.h"
     #include "utils/selfuncs.h"
     PG_MODULE_MAGIC;
+    #if PG_VERSION_NUM >= 190000
+    #define get_relation_info_hook build_simple_rel_hook
+    static void table(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry) { elog(NOTICE, "table"); }
+    #else
     static void table(PlannerInfo *root, Oid id, bool parent, RelOptInfo *rel) { elog(NOTICE, "table"); }
+    #endif
     static bool statistics(PlannerInfo *root, RangeTblEntry *entry, AttrNumber column, VariableStatData *data)
     { elog(NOTICE, "statistics"); return false; }
     static void object(ObjectAccessType access, Oid catalog, Oid id, int part, void *details)

@@ -17,7 +17,6 @@ use crate::pg::names::{OMITTED_LAYOUT, REQUIRE_OLD};
 use crate::pg::report::raise;
 use crate::pg::stored_keys;
 use crate::pg::types::Timestamp;
-use pgrx::PgBox;
 use pgrx::pg_sys::{
     self, CmdType, CommonTableExpr, Const, FuncExpr, List, MergeAction, Node, NodeTag, Oid, OpExpr,
     PlannerInfo, Query, RelOptInfo, TimestampTz,
@@ -86,10 +85,10 @@ pub(super) unsafe fn guard(
                 root.processed_tlist = pg_sys::lappend(root.processed_tlist, target.cast());
             } else if actions.peek().is_some() && is_of_target(call, query, table) {
                 actions.for_each(|it| {
-                    it.qual = pg_sys::lappend(it.qual.cast(), always_true(call).cast()).cast()
+                    it.qual = pg_sys::lappend(it.qual.cast(), unless_false(call).cast()).cast()
                 });
             } else {
-                *clauses = pg_sys::lappend(*clauses, always_true(call).cast());
+                *clauses = pg_sys::lappend(*clauses, unless_false(call).cast());
             }
         }
     }
@@ -104,7 +103,7 @@ pub(super) unsafe fn guard_actions(root: &PlannerInfo, relation: Oid, table: &Re
     unsafe {
         for action in deleting_actions(&*root.parse) {
             for call in guards_for(action.qual, relation, table) {
-                action.qual = pg_sys::lappend(action.qual.cast(), always_true(call).cast()).cast();
+                action.qual = pg_sys::lappend(action.qual.cast(), unless_false(call).cast()).cast();
             }
         }
     }
@@ -122,21 +121,22 @@ unsafe fn is_of_target(call: *mut Node, query: &Query, table: &RelOptInfo) -> bo
     bound_is_fixed && query.resultRelation as pg_sys::Index == table.relid
 }
 
-/// A test that the planner takes to remove next to no rows. The cost of the call puts it last.
+/// `call::integer IS DISTINCT FROM 0`, which the planner takes to remove next to no rows. It depends on the call's
+/// result, or the planner could prove it true and drop it. The cost of the call puts it last.
 ///
 /// # Safety
 /// `call` is an expression of type boolean.
-unsafe fn always_true(call: *mut Node) -> *mut Node {
-    // SAFETY: the nodes are new, and have the fields that the parser would give them.
+unsafe fn unless_false(call: *mut Node) -> *mut Node {
+    use pg_sys::{BOOLOID, INT4OID};
+    // SAFETY: the nodes are new, and have the fields that the parser would give them. Both kinds share one struct.
     unsafe {
-        let mut either = PgBox::<pg_sys::CoalesceExpr>::alloc_node(NodeTag::T_CoalesceExpr);
-        either.args = pg_sys::lappend(null_mut(), pg_sys::copyObjectImpl(call.cast()));
-        either.args = pg_sys::lappend(either.args, pg_sys::makeBoolConst(true, false).cast());
-        (either.coalescetype, either.location) = (pg_sys::BOOLOID, -1);
-        let mut test = PgBox::<pg_sys::NullTest>::alloc_node(NodeTag::T_NullTest);
-        (test.arg, test.nulltesttype, test.location) =
-            (either.into_pg().cast(), pg_sys::NullTestType::IS_NOT_NULL, -1);
-        test.into_pg().cast()
+        let number = call_of(pg_sys::F_INT4_BOOL.into(), INT4OID, &[call]);
+        let (equal, none) = (pg_sys::Int4EqualOperator.into(), Oid::INVALID);
+        let zero = constant(INT4OID, 0_i32);
+        let test =
+            pg_sys::make_opclause(equal, BOOLOID, false, number.cast(), zero.cast(), none, none);
+        (*test).type_ = NodeTag::T_DistinctExpr;
+        test.cast()
     }
 }
 
