@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from harness import sql_edition
+from harness.installation import Installation
 from harness.ledger import Ledger
 from harness.session import ODD_SETTINGS
 from harness.system import REPOSITORY, eventually, run
@@ -168,3 +169,14 @@ def test_the_shard_is_set_without_the_right_to_create_and_is_no_sessions_to_choo
     assert old.value("SELECT snowflake_shard(snowflake_nextval())") == 5
     old.run("COMMIT; ALTER FUNCTION _snowflake_stored_shard RESET ALL; DISCARD PLANS")
     old.fails("55000", "SELECT snowflake_nextval()")
+
+
+@pytest.mark.full
+def test_a_copy_that_is_given_the_extensions_setting_refuses_to_issue(new_server, scratch):
+    origin = new_server(installed=Installation.of_version(15, scratch, with_extension=False), shard_id=37)
+    assert origin.connect().next_id()
+    session = new_server(installed=origin.installation, shard_id=1000, start=False).copy_from(origin).start().connect()
+    assert "snowflake_set_shard" in session.fails("55000", "SELECT snowflake_nextval()").message_hint
+    assert session.findings()["shard"][0] == "critical"
+    session.run("SELECT snowflake_set_shard(1000)")
+    assert session.value("SELECT snowflake_shard(snowflake_nextval())") == 1000

@@ -18,9 +18,13 @@ def test_the_sql_runs(new_server, page):
 
 
 def test_the_scrambling_recipe_keeps_the_key_from_ordinary_roles(shared_server, db, new_role):
+    reporter = new_role()
+    for kind in ("TABLES", "SCHEMAS", "FUNCTIONS"):
+        db.run(f"ALTER DEFAULT PRIVILEGES GRANT ALL ON {kind} TO {reporter}")
     manual.run_sql(shared_server, manual.sql_of("docs/formats.md"), db.database)
-    session = shared_server.connect(db.database, new_role())
-    for forbidden in ("TABLE secrets.url_key", "SELECT public_id(42)", "SELECT private_id('00000000000')"):
+    session = shared_server.connect(db.database, reporter)
+    assert session.rows("TABLE secrets.url_key") == []
+    for forbidden in ("SELECT public_id(42)", "SELECT private_id('00000000000')"):
         session.fails("42501", forbidden)
     db.run(manual.named("docs/formats.md", "limit-scrambling").replace("web", web := new_role()))
     session = shared_server.connect(db.database, web)

@@ -31,6 +31,7 @@ EFFECTS = {
     "snowflake_layout": [partial(refuses, default="snowflake_nextval(snowflake_layout(1420070400000))")],
     "snowflake_layout_since": [partial(refuses, default="gen_snowflake(snowflake_layout_since('2015-01-01Z'))")],
     "snowflake_nextvals": [partial(refuses, query="INSERT INTO t SELECT snowflake_nextvals(1)")],
+    "snowflake_backfill": [partial(refuses, query="UPDATE t SET id = snowflake_backfill(now(), 9)")],
     "snowflake_make": [partial(refuses, query="SELECT FROM t WHERE id = snowflake_make(now(), 1, 1)")],
     "snowflake_layout_of": [partial(plans, query="SELECT snowflake_layout_of('t', 'id')", part="'twitter'")],
     "_snowflake_omitted_layout": [partial(refuses, query="SELECT FROM t WHERE id = snowflake_min_id('2026-01-01')")],

@@ -41,12 +41,14 @@ PLAIN = [
     "DELETE FROM {t} WHERE id::numeric BETWEEN 0 AND snowflake_min_id('2026-01-01')",
     "SELECT d.* FROM {t}, snowflake_decode(id => id) d",
     "SELECT snowflake_time(parent) FROM {t}_lines",
+    "SELECT snowflake_time(key) FROM {t}_view",
+    f"DELETE FROM {{t}}_outer WHERE snowflake_within(id, '-infinity', {CUTOFF})",
     "SELECT snowflake_shard(a.id) FROM {t} AS a JOIN {other} b ON a.n = b.n",
     f"DO $$ BEGIN DELETE FROM {{t}} WHERE id < snowflake_min_id({CUTOFF}); END $$",
     "SELECT purge_{t}('2026-01-01')",
 ]
 PARSED = [
-    "SELECT snowflake_time(key) FROM {t}_view",
+    "UPDATE {t} SET tweet = snowflake_backfill(now() - interval '1 day', 999)",
     "SELECT FROM {t} WHERE id < snowflake_min_id('2026-01-01') - 1 OR n = 7",
     "SELECT FROM {t} WHERE (id, n) < (snowflake_min_id('2026-01-01'), 1)",
     "SELECT FROM {t} WHERE id = ANY (ARRAY[snowflake_make(now(), 1, 1)])",
@@ -72,7 +74,9 @@ def table(name, default):
     return f"""
         CREATE TABLE {name} (id bigint PRIMARY KEY DEFAULT {default}, n int, tweet bigint);
         CREATE TABLE {name}_lines (parent bigint REFERENCES {name});
+        CREATE VIEW {name}_inner AS SELECT * FROM {name};
         CREATE VIEW {name}_view AS SELECT id AS key FROM {name};
+        CREATE VIEW {name}_outer AS SELECT * FROM {name}_inner;
         CREATE FUNCTION purge_{name}(at timestamptz) RETURNS void LANGUAGE plpgsql
             AS 'BEGIN DELETE FROM {name} WHERE id < snowflake_min_id(at); END';
         INSERT INTO {name} DEFAULT VALUES;"""
@@ -126,6 +130,9 @@ def test_it_fails_on_a_column_of_another_layout_and_on_no_other(shared_server, d
         "SELECT 'js: snowflake_time(id)', snowflake_time(1) /* js.id < snowflake_min_id(now()) */",
         "BEGIN; TABLE js; SELECT snowflake_time(id) FROM tw; COMMIT",
         "INSERT INTO tw (n) SELECT n FROM js WHERE id > 5",
+        "CREATE VIEW v AS SELECT tweet AS id FROM js WHERE id > 5; SELECT snowflake_time(id) FROM v",
+        "CREATE VIEW v AS SELECT (id >> 1) AS id FROM js; SELECT snowflake_time(id) FROM v",
+        "CREATE VIEW v AS SELECT tw.id FROM tw, js WHERE js.id > 5; SELECT snowflake_time(id) FROM v",
         "UPDATE js SET tweet = made FROM (SELECT gen_snowflake() AS made OFFSET 0) s",
         "SELECT snowflake_time(id, 'twitter') FROM js",
     ],

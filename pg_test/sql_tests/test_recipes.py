@@ -26,21 +26,33 @@ def follow(shared_server, db):
 def test_rekeying_keeps_each_rows_time_and_its_old_key(db, follow, kind):
     db.run(f"CREATE TABLE users (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), created_at {kind})")
     old = db.value("INSERT INTO users (created_at) VALUES ('2024-05-01 12:00') RETURNING id")
+    undated = db.value("INSERT INTO users DEFAULT VALUES RETURNING id")
     follow("time-queries", "rekey")
-    assert db.row("SELECT uuid_time(id), old_id FROM users") == (NOON, old)
+    assert db.row("SELECT uuid_time(id), old_id FROM users WHERE id <> $1", undated) == (NOON, old)
 
 
 @TIMES
-def test_a_backfill_becomes_the_key_under_its_views_and_references(db, follow, kind):
+@pytest.mark.parametrize(
+    ("layout", "clauses"),
+    [
+        ("twitter", "ON DELETE CASCADE INITIALLY DEFERRED"),
+        ("discord", "ON UPDATE CASCADE"),
+        ("pgedge", "ON UPDATE RESTRICT"),
+    ],
+)
+def test_a_backfill_becomes_the_key_under_its_views_and_references(db, follow, kind, layout, clauses):
     db.run(f"""
         CREATE TABLE posts (id serial PRIMARY KEY, created_at {kind} DEFAULT '2024-05-01 12:00');
-        CREATE TABLE comments (post_id int REFERENCES posts, was int);
+        CREATE TABLE comments (post_id int REFERENCES posts {clauses}, was int);
+        CREATE TABLE other (id bigint DEFAULT gen_snowflake());
         CREATE VIEW thread AS SELECT posts.id, was FROM posts JOIN comments ON post_id = posts.id;
         INSERT INTO posts SELECT FROM generate_series(1, 500); INSERT INTO comments SELECT id, id FROM posts""")
+    db.run(f"SELECT snowflake_adopt('posts', 'id', '{layout}')")
     follow("migration", "backfill")
     live = db.value("INSERT INTO posts (created_at) VALUES (now()) RETURNING id")
     follow("migration", "backfill-swap")
-    moved = "SELECT snowflake_time(id), count(*) FROM thread JOIN posts USING (id) WHERE was = old_id GROUP BY 1"
+    moved = f"""SELECT date_trunc('second', snowflake_time(id, '{layout}')), count(*)
+        FROM thread JOIN posts USING (id) WHERE was = old_id GROUP BY 1"""
     assert db.row(moved) == (NOON, 500) and db.value("SELECT id FROM posts WHERE old_id IS NULL") == live
 
 
@@ -53,14 +65,40 @@ def test_a_table_becomes_the_first_partition(db, follow, layout):
     assert follow("time-queries", "stays-behind") == ""
     db.run("""
         CREATE VIEW v AS TABLE logs; CREATE TABLE notes (log_id bigint REFERENCES logs); CREATE POLICY p ON logs;
+        ALTER TABLE logs ADD n serial;
         CREATE TRIGGER t BEFORE UPDATE ON logs FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()""")
     listed = follow("time-queries", "stays-behind")
-    assert all(it in listed for it in ("view v", "notes_log_id_fkey", "policy p", "trigger t"))
+    assert all(it in listed for it in ("view v", "notes_log_id_fkey", "policy p", "trigger t", "logs_n_seq"))
     follow("time-queries", "partition-existing")
     db.run("INSERT INTO logs DEFAULT VALUES")
     db.run(f"INSERT INTO logs VALUES (snowflake_make(now() + interval '2 days', 1, 0, '{layout}'))")
     assert db.rows("SELECT snowflake_drop_partitions('logs', now())") == []
     assert db.row("SELECT count(*), count(DISTINCT tableoid) FROM logs") == (4, 2)
+
+
+@pytest.mark.both_editions
+def test_new_partitions_get_the_old_tables_owner_and_row_security(db, follow, new_role):
+    owner, web = new_role(), new_role()
+    db.run(f"""
+        ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO {web}; GRANT CREATE ON SCHEMA public TO {owner};
+        CREATE TABLE logs (id bigint PRIMARY KEY DEFAULT gen_snowflake());
+        ALTER TABLE logs OWNER TO {owner}, ENABLE ROW LEVEL SECURITY, REPLICA IDENTITY FULL""")
+    follow("time-queries", "partition-existing")
+    alike = """SELECT DISTINCT relowner::regrole::text, relrowsecurity, relreplident::text
+        FROM pg_partition_tree('logs') JOIN pg_class ON oid = relid"""
+    assert db.rows(alike) == [(owner, True, "f")]
+
+
+@pytest.mark.parametrize("body", ["RETURN NULL", "NEW.body := 'changed'; RETURN NEW"])
+def test_rows_stay_in_the_default_partition_if_a_trigger_would_lose_or_change_them(db, follow, body):
+    db.run(f"""
+        CREATE TABLE events (id bigint DEFAULT gen_snowflake(), body text) PARTITION BY RANGE (id);
+        CREATE TABLE events_default PARTITION OF events DEFAULT; INSERT INTO events (body) VALUES ('kept');
+        CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; END $$;
+        CREATE TRIGGER t BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION f()""")
+    with pytest.raises(RuntimeError, match="a trigger has changed the rows"):
+        follow("time-queries", "move-rows")
+    assert db.column("SELECT body FROM events_default") == ["kept"]
 
 
 @pytest.mark.both_editions

@@ -20,6 +20,7 @@ pub(super) const OMITTED_LAYOUT: Name = Name(c"_snowflake_omitted_layout");
 pub(super) const OMITTED_ISSUING_LAYOUT: Name = Name(c"_snowflake_omitted_issuing_layout");
 pub(super) const LAYOUTS_THROUGH_FUNCTIONS: Name = Name(c"_snowflake_layouts_through_functions");
 pub(super) const REQUIRE_OLD: Name = Name(c"_snowflake_require_old");
+pub(super) const BACKFILL: Name = Name(c"snowflake_backfill");
 pub(super) const MAKE: Name = Name(c"snowflake_make");
 pub(super) const TIME: Name = Name(c"snowflake_time");
 pub(super) const SHARD: Name = Name(c"snowflake_shard");

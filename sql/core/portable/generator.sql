@@ -102,7 +102,7 @@ CREATE OR REPLACE FUNCTION core.repair(repairs integer) RETURNS integer
 BEGIN
     PERFORM core.lock();
     PERFORM core.refresh_identity();
-    PERFORM core.no_shard() WHERE core.shard() IS NULL;
+    PERFORM core.no_shard();
     PERFORM core.require(repairs < 100, '55000'::text, 'the sequences of snowflake_id keep changing'::text,
         'Stop what is setting them, and try again in a new session.'::text);
     -- Rule 5.

@@ -17,7 +17,14 @@ CREATE OR REPLACE FUNCTION core.shard_fault(OUT detail text, OUT hint text)
                 'that no other database uses. Pass it to %s.snowflake_set_shard(), as %s.',
                 stored & 2147483647, '@extschema@', core.admin()) END
     FROM core.given_shard() AS stored
-    WHERE core.own_shard(stored) IS NULL;
+    WHERE core.own_shard(stored) IS NULL
+    UNION ALL
+    -- Whoever set it takes this for another shard, as in a copy. With the extension's files there, it may be for another database.
+    SELECT format('snowflake_id.shard_id is %s, but the SQL edition has no settings, and this database has shard %s', wanted, shard),
+        'Remove that setting. ' || core.set_shard_hint('a number that no other database uses'::text, 1)
+    FROM btrim(current_setting('snowflake_id.shard_id', true)) AS wanted, core.own_shard(core.given_shard()) AS shard
+    WHERE CASE WHEN wanted NOT IN ('', '-1', shard::text)
+        THEN NOT EXISTS (SELECT FROM pg_available_extensions WHERE name = 'snowflake_id') END;
 $$;
 
 -- Raises the error of a missing shard, unless one has been given just now.

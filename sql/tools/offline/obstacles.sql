@@ -6,7 +6,11 @@ CREATE OR REPLACE FUNCTION tool.obstacles(columns record.column[], views oid[])
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
-        SELECT format('%s depends on %s', pg_describe_object(classid, objid, objsubid),
+        SELECT format('%s depends on %s', coalesce((
+                SELECT 'the generated ' || pg_describe_object('pg_class'::regclass, adrelid, adnum)
+                FROM pg_attrdef d JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+                WHERE (d.tableoid, d.oid) = (classid, objid) AND attgenerated <> ''
+            ), pg_describe_object(classid, objid, objsubid)),
             pg_describe_object(refclassid, refobjid, refobjsubid)), classid = 'pg_publication_rel'::regclass
         FROM tool.dependents(columns, views)
         WHERE NOT CASE classid::regclass::text

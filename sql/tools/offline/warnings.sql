@@ -131,7 +131,7 @@ CREATE OR REPLACE FUNCTION tool.value_warnings(new_keys record.column[]) RETURNS
 DECLARE
     linked CONSTANT record.column[] := ARRAY(SELECT DISTINCT c FROM unnest(new_keys) AS key, tool.linked(key) AS c);
 BEGIN
-    RETURN QUERY SELECT 'The old rows'' keys hold no time: snowflake_time() is NULL for them, and snowflake_within() passes them by. '
+    RETURN QUERY SELECT 'Keys that came from a counter hold no time: snowflake_time() is NULL for them, and snowflake_within() passes them by. '
         'Keep created_at, or whichever column says when they were made.'
     WHERE EXISTS (SELECT FROM unnest(new_keys) AS key WHERE tool.layout_of(key) IS NULL);
     RETURN QUERY SELECT 'New keys jump by millions. A job that walks ranges of keys, or takes max(id) for a count, will miss rows '

@@ -39,6 +39,33 @@ BEGIN
 END
 $$;
 
+-- The columns that a view may be showing under this name, or else the column itself.
+CREATE OR REPLACE FUNCTION tool.shown_columns(tbl oid, col name) RETURNS SETOF record.range_key
+    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 @reader@ AS $$
+#variable_conflict use_column
+DECLARE
+    -- What stands before the alias, if the view gives one.
+    parts CONSTANT text[] := string_to_array(replace(pg_get_viewdef(tbl), E'\n', ',') || ',', format(' AS %I,', col));
+    source CONSTANT name := CASE WHEN cardinality(parts) > 1
+        THEN (parse_ident(substring(parts[1] FROM '[ .]([[:alpha:]_][\w$]*|"[^"]+")$')))[1] ELSE col END;
+    base_table oid;
+BEGIN
+    FOR base_table IN
+        SELECT DISTINCT base.attrelid FROM pg_rewrite r
+        JOIN pg_attribute own ON (own.attrelid, own.attname, own.atthasdef) = (tbl, col, false)
+        JOIN pg_depend ON (classid, objid, refclassid) = (r.tableoid, r.oid, 'pg_class'::regclass) AND refobjid <> tbl
+        JOIN pg_attribute base ON (base.attrelid, base.attnum, base.attname) = (refobjid, refobjsubid, source)
+        WHERE (ev_class, rulename) = (tbl, '_RETURN')
+    LOOP
+        RETURN QUERY SELECT * FROM tool.shown_columns(base_table, source);
+    END LOOP;
+    IF NOT FOUND THEN
+        RETURN QUERY SELECT ((attrelid, attnum, NULL, NULL, NULL, NULL)::record.range_key).*
+        FROM pg_attribute WHERE (attrelid, attname) = (tbl, col);
+    END IF;
+END
+$$;
+
 -- The columns of other layouts that a piece of code reads or compares with no layout. Text does not say for certain what
 -- a name means. So it counts only if it has another layout in each table that it could belong to: this one, and those that are named.
 CREATE OR REPLACE FUNCTION tool.misread_columns(source text, own_table oid) RETURNS TABLE (col text, layout text)
@@ -66,12 +93,14 @@ BEGIN
         -- A qualifier is a table's name, or follows that as its alias.
         sources := ARRAY(
             SELECT tool.instead_of_twitter(ARRAY(
-                SELECT tool.default_layouts(relation, number) FROM tool.key_sources((c.oid, attnum, NULL, NULL, NULL, NULL)::record.range_key)))
-            FROM pg_class c JOIN pg_attribute ON (attrelid, attname) = (c.oid, col::name)
-            WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND c.oid IN (
-                SELECT own_table UNION
-                SELECT named.oid FROM generate_subscripts(names, 1) AS at JOIN pg_class named ON named.relname = names[at]
-                WHERE cardinality(parts) = 1 OR parts[1]::name IN (names[at], names[at + 1 + (names[at + 1] = 'as')::integer])));
+                SELECT tool.default_layouts(relation, number) FROM tool.key_sources(shown)))
+            FROM unnest(ARRAY(
+                SELECT c.oid FROM pg_class c JOIN pg_attribute ON (attrelid, attname) = (c.oid, col::name)
+                WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND c.oid IN (
+                    SELECT own_table UNION
+                    SELECT named.oid FROM generate_subscripts(names, 1) AS at JOIN pg_class named ON named.relname = names[at]
+                    WHERE cardinality(parts) = 1 OR parts[1]::name IN (names[at], names[at + 1 + (names[at + 1] = 'as')::integer]))
+            )) AS tbl, tool.shown_columns(tbl, col::name) AS shown);
         -- A table that is being made has its default only in this text.
         sources := sources || ARRAY(
             SELECT tool.instead_of_twitter(ARRAY(SELECT tool.written_layouts(definition[2])))

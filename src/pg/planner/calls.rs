@@ -32,6 +32,11 @@ pub(in crate::pg) fn kind_of(function: &Function) -> Option<Kind> {
     (function.is_c || function.has_support).then_some(kind)
 }
 
+/// It is written in SQL, so only its schema rules out a look-alike.
+pub(super) fn is_backfill(function: &Function) -> bool {
+    function.name.is_any_of(&[BACKFILL]) && catalog::extension_schema() == Some(function.schema)
+}
+
 /// The argument for the parameter at this place, counted from 0, however it was written.
 ///
 /// # Safety

@@ -42,6 +42,7 @@ impl Scope<'_> {
 pub(super) struct Origins {
     pub columns: Vec<Column>,
     pub calls: Vec<Asked>,
+    pub backfills: Vec<Asked>,
     steps: usize,
 }
 
@@ -90,6 +91,9 @@ impl Origins {
                     match calls::kind_of(&function) {
                         Some(Kind::Reads) => {}
                         Some(_) => self.calls.push(calls::asked_in(call, &function)),
+                        None if calls::is_backfill(&function) => {
+                            self.backfills.push(calls::asked_in(call, &function))
+                        }
                         None => self.follow(inlined(call, &function)?, scope)?,
                     }
                 }

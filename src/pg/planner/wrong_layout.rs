@@ -50,14 +50,9 @@ impl Check {
                 {
                     // By its name, as the planner numbers the targets of an UPDATE anew.
                     let target = &*target.cast::<TargetEntry>();
-                    if !target.resjunk
-                        && !target.resname.is_null()
-                        && Origins::of(target.expr.cast(), &scope).calls.contains(&Asked::Omitted)
-                    {
-                        self.column(
-                            (table.relid, pg_sys::get_attnum(table.relid, target.resname)),
-                            Asked::Omitted,
-                        );
+                    if !target.resjunk && !target.resname.is_null() {
+                        let column = (table.relid, pg_sys::get_attnum(table.relid, target.resname));
+                        self.filling(column, &Origins::of(target.expr.cast(), &scope));
                     }
                 }
             }
@@ -140,6 +135,15 @@ impl Check {
         }
     }
 
+    fn filling(&mut self, column: Column, value: &Origins) {
+        if value.calls.contains(&Asked::Omitted) {
+            self.column(column, Asked::Omitted);
+        }
+        if value.backfills.contains(&Asked::Omitted) {
+            self.column(column_to_be_replaced(column), Asked::Omitted);
+        }
+    }
+
     fn column(&mut self, column: Column, asked: Asked) {
         match asked {
             Asked::Omitted => {
@@ -150,6 +154,21 @@ impl Check {
             Asked::Unknown => {}
         }
     }
+}
+
+/// A backfill into a column with no layout stands for its table's key: a 'twitter' one, if there is such.
+fn column_to_be_replaced(filled: Column) -> Column {
+    if !column_layouts::of_column(filled).is_empty() {
+        return filled;
+    }
+    // SAFETY: the value is read as its column's type.
+    let with_default =
+        DEFAULTS_BY_TABLE.rows([filled.0], |row| Some((filled.0, unsafe { row.get(c"adnum") }?)));
+    let keys = with_default
+        .into_iter()
+        .map(|it| (it, column_layouts::of_column(it)))
+        .filter(|it| !it.1.is_empty());
+    keys.max_by_key(|it| suit_twitter(&it.1)).map_or(filled, |it| it.0)
 }
 
 /// Returns whether the column has that layout, rather than none.
