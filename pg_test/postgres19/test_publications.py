@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import sql_edition
+from harness import manual, sql_edition
 from harness.ledger import Ledger
 from harness.system import eventually
 from harness.traffic import Traffic
@@ -73,8 +73,21 @@ def test_an_owner_who_may_not_change_the_list_is_refused_at_once(publisher):
     owner = sql_edition.hand_over(publisher, "postgres")
     owner.run(SECRETS)
     publisher.run(f"CREATE PUBLICATION feed FOR {EXCEPT}")
-    assert "publication feed belongs to postgres" in owner.fails("0A000", PLAN).message_primary
+    assert "EXCEPT list of a publication, so migrate as a superuser" in owner.fails("0A000", PLAN).message_primary
     owner.run("SELECT snowflake_adopt('orders', 'id')")
+
+
+def test_the_partitions_of_a_table_that_is_left_out_stay_unpublished(publisher):
+    session = publisher.connect()
+    session.run("""
+        CREATE TABLE events (id bigint PRIMARY KEY DEFAULT gen_snowflake()) PARTITION BY RANGE (id);
+        CREATE TABLE events_default PARTITION OF events DEFAULT; INSERT INTO events DEFAULT VALUES;
+        SELECT snowflake_create_partitions('events', '2026-01-01', '2026-01-03', '1 day');
+        CREATE PUBLICATION feed FOR ALL TABLES EXCEPT (TABLE events)""")
+    watch(session)
+    publisher.psql(manual.named("docs/time-queries.md", "move-rows"))
+    assert len(session.rows("SELECT snowflake_drop_partitions('events', '2026-02-01', detach_only => true)")) == 2
+    assert session.rows("TABLE pg_publication_tables") == [] and session.value(SENT) is None
 
 
 def synchronize(subscriber, statement):
@@ -106,6 +119,18 @@ def test_synchronizing_beside_writers_repeats_no_id_and_keeps_the_shard(publishe
     ledger.record(server.start().connect(), INSERT)
     ledger.check()
     assert ledger.errors == [] and server.ask("SELECT array_agg(DISTINCT snowflake_shard(id)) FROM own") == [2]
+
+
+def test_catching_up_after_a_synchronization_covers_ids_that_were_never_stored(publisher, new_server):
+    server, ledger = new_server(shard_id=2, config={"wal_retrieve_retry_interval": "50ms"}), Ledger()
+    subscriber = server.connect()
+    subscriber.run("SELECT snowflake_advance(snowflake_min_id(now() + '10 min'))")
+    ledger.issue(subscriber)
+    subscribe(subscriber, publisher)
+    subscriber.run("SELECT snowflake_catch_up()")
+    server.stop("immediate")
+    ledger.issue(server.start().connect())
+    ledger.check()
 
 
 @pytest.mark.parametrize(

@@ -89,27 +89,21 @@ def test_new_partitions_get_the_old_tables_owner_and_row_security(db, follow, ne
     assert db.rows(alike) == [(owner, True, "f")]
 
 
-@pytest.mark.parametrize("body", ["RETURN NULL", "NEW.body := 'changed'; RETURN NEW"])
-def test_rows_stay_in_the_default_partition_if_a_trigger_would_lose_or_change_them(db, follow, body):
-    db.run(f"""
-        CREATE TABLE events (id bigint DEFAULT gen_snowflake(), body text) PARTITION BY RANGE (id);
-        CREATE TABLE events_default PARTITION OF events DEFAULT; INSERT INTO events (body) VALUES ('kept');
-        CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; END $$;
-        CREATE TRIGGER t BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION f()""")
-    with pytest.raises(RuntimeError, match="a trigger has changed the rows"):
-        follow("time-queries", "move-rows")
-    assert db.column("SELECT body FROM events_default") == ["kept"]
-
-
 @pytest.mark.both_editions
-def test_rows_leave_the_default_partition_with_all_their_columns(db, follow):
+def test_rows_leave_the_default_partition_whole_and_unnoticed(db, follow):
     db.run("""
-        CREATE TABLE events (id bigint DEFAULT gen_snowflake(), body text, extra text) PARTITION BY RANGE (id);
-        CREATE TABLE events_default (extra text, body text, id bigint);
-        ALTER TABLE events ATTACH PARTITION events_default DEFAULT; INSERT INTO events VALUES (DEFAULT, 'b', 'e')""")
+        CREATE TABLE events (id bigint PRIMARY KEY DEFAULT gen_snowflake(), body text, extra text)
+            PARTITION BY RANGE (id);
+        CREATE TABLE events_default (extra text, body text, id bigint NOT NULL);
+        ALTER TABLE events ATTACH PARTITION events_default DEFAULT; INSERT INTO events VALUES (DEFAULT, 'b', 'e');
+        CREATE TABLE notes (id bigint REFERENCES events ON DELETE CASCADE); INSERT INTO notes SELECT id FROM events;
+        CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
+        CREATE TRIGGER t BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION skip()""")
     before = db.rows("TABLE events")
     follow("time-queries", "move-rows")
-    assert db.rows("TABLE events") == before and db.rows("TABLE events_default") == []
+    assert db.rows("SELECT * FROM events JOIN notes USING (id)") == before and db.rows("TABLE events_default") == []
+    db.run("DELETE FROM events")
+    assert db.rows("TABLE notes") == []
 
 
 def test_a_driver_that_sends_and_takes_only_text_reads_a_ulid(db):

@@ -19,6 +19,10 @@ DELETES = [
     "WITH gone AS (DELETE FROM t WHERE id < snowflake_min_id('2026-01-01') RETURNING id) SELECT count(*) FROM gone",
     """WITH old AS (SELECT id FROM t WHERE id < snowflake_min_id('2026-01-01') LIMIT 100 FOR UPDATE SKIP LOCKED)
         DELETE FROM t USING old WHERE t.id = old.id""",
+    "DELETE FROM t WHERE id <= (SELECT max(id) FROM t WHERE id < snowflake_min_id('2026-01-01'))",
+    "DELETE FROM t WHERE ctid = ANY (ARRAY(SELECT DISTINCT ctid FROM t WHERE id < snowflake_min_id('2026-01-01')))",
+    f"""CREATE VIEW old WITH (security_barrier) AS SELECT * FROM t WHERE id < snowflake_min_id({CUTOFF});
+        DELETE FROM old""",
     "DELETE FROM t USING (SELECT snowflake_min_id('2026-01-01') AS bound) c WHERE id < bound",
     "DELETE FROM t WHERE id < (SELECT snowflake_min_id('2026-01-01'))",
     "DELETE FROM t WHERE id <= snowflake_min_id(clock_timestamp() - interval '90 days')",

@@ -260,7 +260,7 @@ def test_it_warns_before_it_starts(migration, db, online):
         (
             """GRANT SELECT ON orders TO pg_monitor WITH GRANT OPTION;
             SET ROLE pg_monitor; GRANT SELECT ON orders TO PUBLIC""",
-            "would not stay as it is: table public.orders",
+            "orders has a privilege that pg_monitor granted to PUBLIC",
         ),
     ],
 )

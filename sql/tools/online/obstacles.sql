@@ -13,6 +13,8 @@ BEGIN
         (row_security_active(c.oid), 'has forced row security, which hides rows from you unless you have BYPASSRLS'),
         -- A subscription knows its tables by OID, and would drop the changes for the new one in silence.
         (EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid), 'gets its rows from a subscription'),
+        (tool.excepting(c.oid) <> '{}' AND NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user),
+            'is on the EXCEPT list of a publication, so migrate as a superuser'),
         (NOT has_schema_privilege(relnamespace, 'CREATE'), 'is in a schema where you may not create tables'),
         (NOT tool.may_create_schemas() AND (EXISTS (SELECT FROM pg_publication WHERE puballtables)
             OR EXISTS (SELECT FROM pg_publication_namespace WHERE pnnspid = relnamespace)),
@@ -45,6 +47,10 @@ BEGIN
     RETURN QUERY SELECT format('%s is tied to %s', pg_describe_object(catalog, object, 0), pg_describe_object(refclassid, refobjid, 0))
         FROM unnest(objects),
             LATERAL (SELECT * FROM pg_depend WHERE (classid, objid) = (catalog, object) AND deptype IN ('e', 'x') OFFSET 0) AS d;
+    RETURN QUERY SELECT format('%s has a privilege that %s granted to %s, which its owner must grant instead',
+            c.oid::regclass, grantor::regrole, tool.role_sql(grantee))
+        FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND NOT attisdropped, aclexplode(nullif(relacl || attacl, '{}'))
+        WHERE c.oid = ANY (hosts) AND grantor <> relowner;
     RETURN QUERY SELECT format('%s belongs to %s', named, owner::regrole) FROM (
         SELECT oid::regclass::text, relowner FROM pg_class WHERE oid = ANY (ARRAY(SELECT tool.hosts(objects)))
         UNION ALL

@@ -113,6 +113,9 @@ BEGIN
     IF detach_only OR EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = ANY (parts) AND conparentid <> 0) THEN
         PERFORM tool.execute_all(ARRAY(SELECT format('ALTER TABLE %s DETACH PARTITION %s', tbl, unnest(parts))));
     END IF;
+    -- A publication that leaves the table out would take in what is detached from it.
+    PERFORM tool.change_exceptions(publication, ARRAY(SELECT oid FROM pg_class WHERE oid = ANY (parts) AND relkind <> 'f'), '{}')
+    FROM unnest(tool.excepting(tbl)) AS publication WHERE detach_only;
     PERFORM tool.execute_all(ARRAY(
         SELECT format('DROP %s %s', type, string_agg(identity, ', '))
         FROM unnest(parts) AS part, pg_identify_object('pg_class'::regclass, part, 0) WHERE NOT detach_only GROUP BY type));

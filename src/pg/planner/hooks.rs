@@ -84,6 +84,9 @@ unsafe fn on_table(root: *mut PlannerInfo, relation: Oid, table: *mut RelOptInfo
         if (*table).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
             let deletes = retention::applies(&*root);
             retention::guard_actions(&*root, relation, &*table);
+            if deletes {
+                retention::guard_barriers(&mut *root, relation, &*table);
+            }
             time_range::each_clause_list((*(*root).parse).jointree.cast(), &mut |clauses| {
                 if deletes {
                     retention::guard(&mut *root, relation, &*table, clauses);

@@ -94,6 +94,21 @@ pub(super) unsafe fn guard(
     }
 }
 
+/// The same for the conditions that a security barrier or a policy has put on the table.
+///
+/// # Safety
+/// As above.
+pub(super) unsafe fn guard_barriers(root: &mut PlannerInfo, relation: Oid, table: &RelOptInfo) {
+    // SAFETY: as the caller promised. By now each condition is a list of ANDs.
+    unsafe {
+        let levels = (**root.simple_rte_array.add(table.relid as usize)).securityQuals;
+        for level in 0..list_nodes(levels).count() {
+            let clauses = (*levels).elements.add(level).cast::<*mut List>();
+            guard(root, relation, table, &mut *clauses);
+        }
+    }
+}
+
 /// The same for the conditions of a MERGE's actions.
 ///
 /// # Safety
