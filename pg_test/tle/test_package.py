@@ -25,7 +25,7 @@ def installation(scratch):
 
 @pytest.fixture
 def server(new_server):
-    server = new_server(start=False, config={"shared_preload_libraries": "pg_tle"}).start()
+    server = new_server(start=False, shard_id=None, config={"shared_preload_libraries": "pg_tle"}).start()
     server.owner = sql_edition.hand_over(server, "postgres")
     server.run(f"CREATE EXTENSION pg_tle; GRANT pgtle_admin TO {OWNER}")
     return server
