@@ -45,7 +45,8 @@ EXTENSIONS = {
 
 
 def loop(call: str, rows: int) -> str:
-    return f"SELECT count({call}) FROM (SELECT generate_series(1::bigint, {rows}) n) s"
+    """The numbers are large enough to hold a time."""
+    return f"SELECT count({call}) FROM (SELECT generate_series({2**60 + 1}, {2**60 + rows}) n) s"
 
 
 def net_ns(session: Session, call: str, rows: int = BURST) -> float:
