@@ -156,14 +156,14 @@ impl Check {
     }
 }
 
-/// A backfill into a column with no layout stands for its table's key: a 'twitter' one, if there is such.
+/// A backfill into a column with no layout and no default stands for its table's key: a 'twitter' one, if there is such.
 fn column_to_be_replaced(filled: Column) -> Column {
-    if !column_layouts::of_column(filled).is_empty() {
-        return filled;
-    }
     // SAFETY: the value is read as its column's type.
     let with_default =
         DEFAULTS_BY_TABLE.rows([filled.0], |row| Some((filled.0, unsafe { row.get(c"adnum") }?)));
+    if with_default.contains(&filled) || !column_layouts::of_column(filled).is_empty() {
+        return filled;
+    }
     let keys = with_default
         .into_iter()
         .map(|it| (it, column_layouts::of_column(it)))
